@@ -1,0 +1,1 @@
+"""Text in, integer ids out. Everything downstream reads ids."""

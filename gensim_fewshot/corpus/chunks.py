@@ -1,0 +1,48 @@
+"""Runs of sentences as integer ids."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ..jit import Array
+
+# Chunks start small, so that a short text still keeps several workers busy, and grow until a
+# worker's wait for the GIL is negligible beside its work.
+_SMALLEST, _LARGEST = 8_000, 128_000
+
+
+class Chunk(NamedTuple):
+    """Sentence i is ids[bounds[i] : bounds[i + 1]]. A negative id is a word that has no row."""
+
+    ids: Array
+    bounds: Array
+
+
+def offsets(lengths: Array) -> Array:
+    """Where each of a series of runs starts, and where the last one ends."""
+    return np.concatenate([[0], np.cumsum(lengths, dtype=np.int64)])
+
+
+def spans(starts: Array, lengths: Array) -> Array:
+    """The ranges starts[i] : starts[i] + lengths[i], end to end."""
+    bounds = offsets(lengths)
+    return np.asarray(np.arange(bounds[-1]) + np.repeat(starts - bounds[:-1], lengths))
+
+
+def cut_chunks(pieces: Iterable[tuple[Array, Array]]) -> Iterator[Chunk]:
+    """Regroup (ids, sentence ends) pieces. A sentence may run on from one piece into the next.
+
+    The cuts depend on the tokens alone, so one text trains to the same bits however it was stored.
+    """
+    ids, ends = np.zeros(0, np.int32), np.zeros(0, np.int64)
+    done = 0
+    for more_ids, more_ends in pieces:
+        ids, ends = np.concatenate([ids, more_ids]), np.concatenate([ends, more_ends + len(ids)])
+        while len(ends) and ends[-1] >= (size := min(max(done // 8, _SMALLEST), _LARGEST)):
+            taken = int(np.searchsorted(ends, size)) + 1
+            cut = int(ends[taken - 1])
+            yield Chunk(ids[:cut], np.concatenate([[0], ends[:taken]]))
+            ids, ends, done = ids[cut:], ends[taken:] - cut, done + cut
+    if len(ends):
+        yield Chunk(ids, np.concatenate([[0], ends]))

@@ -1,0 +1,45 @@
+"""A corpus that has been read once and can be replayed as ids."""
+
+import tempfile
+import weakref
+from collections.abc import Hashable, Iterator
+
+import numpy as np
+
+from ..jit import Array
+from .chunks import Chunk
+from .sources import Corpus, read_words
+
+_IN_MEMORY = 2**25  # bytes of ids; more go to a temporary file
+
+
+class EncodedCorpus:
+    """The distinct words of a corpus, their counts, and (if `replay`) its text as their ids."""
+
+    def __init__(self, corpus: Corpus, replay: bool = True) -> None:
+        self.words: list[Hashable] = []
+        self.sentences = self.tokens = 0
+        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._sizes: list[tuple[int, int]] = []
+        counts = np.zeros(0, np.int64)
+        for ids, bounds in read_words(corpus, self.words):
+            if len(counts) < len(self.words):
+                counts = np.pad(counts, (0, len(self.words)))
+            np.add.at(counts, ids, 1)
+            self.sentences += len(bounds) - 1
+            self.tokens += len(ids)
+            if replay:
+                self._file.write(ids.data)
+                self._file.write(bounds.data)
+                self._sizes.append((len(ids), len(bounds)))
+        self.counts = counts[: len(self.words)]
+
+    def chunks(self, rows: Array | None = None) -> Iterator[Chunk]:
+        """Replay the text, with rows[i] in place of word i if given. Not for two threads at once."""
+        position = 0
+        for tokens, bounds in self._sizes:
+            chunk = Chunk(np.empty(tokens, np.int32), np.empty(bounds, np.int64))
+            self._file.seek(position)
+            position += self._file.readinto(chunk.ids) + self._file.readinto(chunk.bounds)
+            yield chunk if rows is None else Chunk(rows.take(chunk.ids), chunk.bounds)

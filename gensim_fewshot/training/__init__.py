@@ -1,0 +1,1 @@
+"""Stochastic gradient descent over arrays. Nothing here knows of gensim's objects."""

@@ -1,0 +1,115 @@
+"""Hashed positional bigram cues (Li, Wang and de Melo 2018, sections II.A and II.B).
+
+A word also predicts four cues: the word before, the word after, the two before and the two after.
+Each is hashed into one of `buckets` bins, and only the commonest bins get an output row.
+"""
+
+import zlib
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..corpus.chunks import Chunk
+from ..jit import Array, below, helper, kernel, scramble
+from .sampling import alias_table, keep_thresholds
+
+MAX_BUCKETS = 2**30
+MIN_COUNT = 10  # a rarer bin is not trained enough to teach a word anything
+ROWS_PER_WORD = 1.0  # caps the table, so that memory follows the vocabulary and not the corpus
+MAX_ROWS = 400_000
+SAMPLE = 1e-4  # subsampling of common cues; "the" before a word says little about it
+CUES = 4
+
+
+class CueTable(NamedTuple):
+    """The bins that have a row, commonest first."""
+
+    bins: Array
+    counts: Array
+    vectors: Array
+
+
+class CueIndex(NamedTuple):
+    """What the kernel needs to find cues."""
+
+    hashes: Array  # by word
+    buckets: int
+    slots: Array  # an open hash table of (bin + 1, row, keep threshold); zeros when free
+    noise: Array  # alias table over rows
+
+
+def empty_table(width: int) -> CueTable:
+    return CueTable(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros((0, width), np.float32))
+
+
+def hash_words(words: Sequence[Hashable]) -> Array:
+    """Hash by spelling, so that bins are the same in every process and as the vocabulary grows."""
+    spellings = (str(word).encode("utf-8", "surrogatepass") for word in words)
+    return np.fromiter(map(zlib.crc32, spellings), np.uint32, len(words))
+
+
+@helper
+def cue_bin(ids: Array, start: int, end: int, at: int, cue: int, hashes: Array, buckets: int) -> Any:
+    """The bin of one cue of position `at` in the sentence ids[start:end], or -1 if it has none."""
+    side = 1 if cue & 1 else -1
+    near, far = at + side, at + side * (1 + cue // 2)  # the same place, for a one-word cue
+    if far < start or far >= end or ids[near] < 0 or ids[far] < 0:
+        return -1
+    pair = np.uint64(hashes[ids[near]]) << np.uint64(32) | np.uint64(hashes[ids[far]])
+    return below(scramble(pair + scramble(cue + 1)), buckets)
+
+
+@helper
+def find_slot(slots: Array, bin_: int) -> int:
+    """The slot that holds a bin, or the free one where it would go."""
+    slot = bin_ & (len(slots) - 1)
+    while (slots[slot, 0] != bin_ + 1) & (slots[slot, 0] != 0):
+        slot = (slot + 1) & (len(slots) - 1)
+    return slot
+
+
+@kernel
+def _list_bins(ids: Array, bounds: Array, hashes: Array, bins: Array, counts: Array) -> None:
+    found = 0
+    for sentence in range(len(bounds) - 1):
+        start, end = bounds[sentence], bounds[sentence + 1]
+        for at in range(start, end):
+            for cue in range(CUES):
+                bins[found] = cue_bin(ids, start, end, at, cue, hashes, len(counts))
+                found += (bins[found] >= 0) & (ids[at] >= 0)
+    for i in range(found):  # apart from the hashing, so that the cache misses overlap
+        counts[bins[i]] += counts[bins[i]] < 2**31 - 1
+
+
+@kernel
+def _fill_slots(bins: Array, keep: Array, slots: Array) -> None:
+    for row in range(len(bins)):
+        slot = find_slot(slots, bins[row])
+        slots[slot, 0], slots[slot, 1], slots[slot, 2] = bins[row] + 1, row, keep[row]
+
+
+def grow_table(table: CueTable, chunks: Iterable[Chunk], hashes: Array, buckets: int) -> CueTable:
+    """Count the cues of a text, and give rows to the commonest bins. Trained rows are kept."""
+    if table.bins.max(initial=0) >= buckets:  # `bigram_buckets` was lowered: every bin has moved
+        table = empty_table(table.vectors.shape[1])
+    counts = np.zeros(buckets, np.int32)
+    for chunk in chunks:
+        _list_bins(*chunk, hashes, np.empty(CUES * len(chunk.ids), np.int32), counts)
+    old_counts = table.counts + counts[table.bins]
+    counts[table.bins] = 0
+    room = max(0, min(int(ROWS_PER_WORD * len(hashes)), MAX_ROWS) - len(table.bins))
+    new = np.flatnonzero(counts >= MIN_COUNT)
+    new = new[np.argsort(-counts[new], kind="stable")[:room]]
+
+    all_counts = np.concatenate([old_counts, counts[new]])
+    order = np.argsort(-all_counts, kind="stable")
+    vectors = np.zeros((len(order), table.vectors.shape[1]), np.float32)
+    vectors[np.argsort(order)[: len(table.bins)]] = table.vectors
+    return CueTable(np.concatenate([table.bins, new])[order], all_counts[order], vectors)
+
+
+def index_cues(table: CueTable, hashes: Array, buckets: int, exponent: float) -> CueIndex:
+    slots = np.zeros((4 << len(table.bins).bit_length(), 3), np.uint32)
+    _fill_slots(np.array(table.bins), keep_thresholds(table.counts, SAMPLE), slots)
+    return CueIndex(hashes, buckets, slots, alias_table(table.counts ** float(exponent)))

@@ -1,0 +1,190 @@
+"""Train on one chunk of ids: plan a run of tokens, apply the plan, and repeat."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..jit import Array, helper, kernel
+from .cues import CueIndex
+from .plan import Kept, Plan, Tree, draw_noise, keep_tokens, plan_cues, plan_negatives, plan_tree
+from .simd import LANES, advance, load, prefetch, spread, store
+from .step import MAX_INPUTS, differentiate, log_loss, score, update
+from .tables import LINE, Table, locate, merge
+
+RUN = 256  # tokens planned at a time; the plan stays in the nearest cache
+AHEAD = 2  # blocks between a row's prefetch and its use
+MERGE_EVERY = 32  # runs
+WORDS, NODES, BINS = range(3)  # the three kinds of output
+
+
+class Rules(NamedTuple):
+    """What stays the same through an epoch. An objective that is off has no output rows."""
+
+    cbow: bool
+    cbow_mean: bool
+    window: int
+    shrink_windows: bool
+    negative: int
+    cue_weight: float
+    compute_loss: bool
+    keep: Array  # by word: the subsampling threshold
+    locks: Array  # by word: the factor on its updates
+    noise: Array
+    tree: Tree
+    cues: CueIndex
+
+
+class Scratch(NamedTuple):
+    """One worker's working space."""
+
+    plan: Plan
+    scores: Array
+    pooled: Array  # CBOW: the pooled window, and its value before the step
+    pooled_row: Array  # [0], and a lock of [1.0]: they let `pooled` stand in for a window
+    pooled_lock: Array
+
+
+@helper
+def pool(inputs: Array, rows: Array, scale: float, pooled: Array) -> None:
+    column = 0
+    while column < inputs.shape[1]:
+        total, i = spread(0.0), 0
+        while i < len(rows):
+            total, i = total + load(inputs, rows[i], column), advance(i, 1)
+        store(pooled, 0, column, total * scale)
+        store(pooled, 1, column, total * scale)
+        column = advance(column, LANES)
+
+
+@helper
+def unpool(inputs: Array, rows: Array, locks: Array, scale: float, pooled: Array) -> None:
+    column = 0
+    while column < inputs.shape[1]:
+        change, i = (load(pooled, 0, column) - load(pooled, 1, column)) * scale, 0
+        while i < len(rows):
+            store(inputs, rows[i], column, load(inputs, rows[i], column) + change * locks[i])
+            i = advance(i, 1)
+        column = advance(column, LANES)
+
+
+@helper
+def fetch(matrix: Array, rows: Any) -> None:
+    column = 0
+    while column < matrix.shape[1]:
+        for row in rows:
+            prefetch(matrix, row, column)
+        column = advance(column, LINE)
+
+
+@helper
+def six(picks: Array, block: int) -> Any:
+    row = picks[block]
+    return row[0], row[1], row[2], row[3], row[4], row[5]
+
+
+@helper
+def apply_plan(
+    kept: Kept,
+    start: int,
+    end: int,
+    alone: bool,
+    inputs: Array,
+    outputs: Array,
+    rules: Rules,
+    scratch: Scratch,
+) -> float:
+    """Step through the plan for kept tokens start..end, and return the loss times the rate.
+
+    The inputs of a token are its window, or with `alone` the token itself.
+    """
+    plan, scores = scratch.plan, scratch.scores
+    pooling = rules.cbow and not alone
+    loss = 0.0
+    for centre in range(start, end):
+        first, last = (centre, centre + 1) if alone else (kept.first[centre], kept.last[centre])
+        own_row, own_lock = kept.rows[centre], kept.locks[centre]
+        if not alone:
+            fetch(inputs, (kept.rows[min(centre + rules.window + 2, len(kept.rows) - 1)],))
+            # The window's first word takes the centre's place, which makes the inputs one slice.
+            kept.rows[centre], kept.locks[centre] = kept.rows[first], kept.locks[first]
+            first += 1
+        if first == last:
+            continue
+        window, window_locks = kept.rows[first:last], kept.locks[first:last]
+        source, rows, locks = inputs, window, window_locks
+        if pooling:
+            pool(inputs, window, 1 / len(window) if rules.cbow_mean else 1.0, scratch.pooled)
+            source, rows, locks = scratch.pooled, scratch.pooled_row, scratch.pooled_lock
+
+        for block in range(plan.starts[centre - start], plan.starts[centre - start + 1]):
+            fetch(outputs, six(plan.picks, block + AHEAD))
+            picks = six(plan.picks, block)
+            part = 0
+            while part < len(rows):
+                some = rows[part : part + MAX_INPUTS]
+                score(source, some, outputs, picks, scores)
+                if rules.compute_loss:
+                    loss += log_loss(scores, len(some), plan.rates, block)
+                differentiate(scores, len(some), plan.rates, block)
+                update(source, some, locks[part:], outputs, picks, scores)
+                part = advance(part, MAX_INPUTS)
+
+        if pooling:
+            scale = 1.0 if rules.cbow_mean else 1 / len(window)
+            unpool(inputs, window, window_locks, scale, scratch.pooled)
+        kept.rows[centre], kept.locks[centre] = own_row, own_lock
+    return loss
+
+
+@kernel
+def train_chunk(
+    ids: Array,
+    bounds: Array,
+    alphas: tuple[float, float],
+    seed: int,
+    inputs: Table,
+    outputs: tuple[Table, Table, Table],
+    active: tuple[bool, bool, bool],
+    rules: Rules,
+    kept: Kept,
+    scratch: Scratch,
+) -> tuple[int, float]:
+    """Train with a rate that falls between `alphas`. Return the tokens kept and the loss."""
+    count = keep_tokens(ids, bounds, rules.keep, rules.window, rules.shrink_windows, seed, kept)
+    for i in range(count):
+        kept.rows[i], kept.locks[i] = locate(inputs, kept.words[i]), rules.locks[kept.words[i]]
+    tables = (inputs, *outputs)
+    loss = 0.0
+    for start in range(0, count + RUN, RUN):
+        if start % (RUN * MERGE_EVERY) == 0 or start >= count:
+            for i in range(len(tables)):
+                merge(tables[i], start > 0)
+        if start >= count:
+            break
+        end = min(start + RUN, count)
+        alpha = np.float32(alphas[0] + (alphas[1] - alphas[0]) * start / count)
+        words, plan = kept.words[start:end], scratch.plan
+        for kind in range(len(outputs)):
+            if not active[kind]:
+                continue
+            table = outputs[kind]
+            dice = seed + ((start + kind + 1) << 32)
+            if kind == WORDS:
+                draw_noise(rules.noise, table, dice, plan.draws)
+                plan_negatives(words, rules.negative, table, alpha, plan)
+            elif kind == NODES:
+                plan_tree(words, rules.tree, table, alpha, plan)
+            else:
+                places, sentences = kept.places[start:end], kept.sentences[start:end]
+                rate = alpha * rules.cue_weight
+                draw_noise(rules.cues.noise, table, -dice, plan.draws)
+                plan_cues(
+                    ids, bounds, places, sentences, rules.cues, rules.negative, table, rate, dice, plan
+                )
+            scaled = apply_plan(
+                kept, start, end, kind == BINS,
+                inputs.rows, table.rows, rules, scratch,
+            )
+            if kind != BINS and alpha > 0:  # the loss keeps gensim's meaning: words, not cues
+                loss += scaled / alpha
+    return count, loss

@@ -1,0 +1,53 @@
+"""Who is trained how often: subsampling of common items, and draws of negatives."""
+
+from typing import Any
+
+import numpy as np
+
+from ..jit import Array, below, helper, kernel
+
+_ALWAYS = 2**32 - 1
+
+
+def keep_thresholds(counts: Array, sample: float) -> Array:
+    """gensim's `sample_int`: an occurrence is kept when 32 random bits are at most this."""
+    if not sample:
+        return np.full(len(counts), _ALWAYS, np.uint32)
+    limit = sample * counts.sum() if sample < 1 else int(sample * (3 + np.sqrt(5)) / 2)
+    counts = np.maximum(counts, 1)
+    share = (np.sqrt(counts / limit) + 1) * (limit / counts)
+    return np.asarray(np.minimum(share, 1.0) * _ALWAYS, np.uint32)
+
+
+def alias_table(weights: Array) -> Array:
+    """Walker's table for `draw`. Row i holds a 32-bit threshold and the item to use above it."""
+    table = np.empty((len(weights), 2), np.uint32)
+    if len(weights):
+        shares = weights * (len(weights) / weights.sum(dtype=np.float64))
+        _pair_up(shares.astype(np.float64), np.argsort(shares >= 1, kind="stable"), table)
+    return table
+
+
+@kernel
+def _pair_up(shares: Array, order: Array, table: Array) -> None:
+    """Top up each light item from a heavy one. `order` lists the light ones first."""
+    heavy = 0
+    while heavy < len(order) and shares[order[heavy]] < 1:
+        heavy += 1
+    for place in range(len(order)):
+        item = order[place]
+        table[item, 0], table[item, 1] = _ALWAYS, item
+        if place < heavy < len(order):
+            donor = order[heavy]
+            table[item, 0], table[item, 1] = shares[item] * _ALWAYS, donor
+            shares[donor] -= 1 - shares[item]
+            if shares[donor] < 1:
+                heavy += 1
+
+
+@helper
+def draw(table: Array, bits: Any) -> Any:
+    """Turn 64 random bits into an item, in proportion to the table's weights."""
+    item = below(bits, len(table))
+    other = np.int64(table[item, 1])
+    return item if np.uint32(bits) <= table[item, 0] else other

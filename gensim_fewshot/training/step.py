@@ -1,0 +1,102 @@
+"""The one gradient step that every objective uses: a few input rows against six output rows.
+
+Each output has a signed rate. With score = input . output, a rate r > 0 ascends
+r * log sigmoid(score), a rate r < 0 ascends |r| * log sigmoid(-score), and 0 marks an empty place.
+Rows are padded with zeros to whole cache lines, so no loop has a remainder.
+"""
+
+import math
+from typing import Any
+
+from ..jit import Array, helper
+from .simd import LANES, advance, load, spread, store, totals
+
+OUTPUTS = 6  # gensim's default is one positive and five negatives; twelve sums fit AVX2's registers
+MAX_INPUTS = 12  # an output takes its inputs' updates all at once, and too many would overshoot
+
+
+@helper
+def tanh(x: Any) -> Any:
+    """A Padé approximation, within 1e-4 everywhere."""
+    x = min(max(x, -4.97), 4.97)
+    square = x * x
+    above = ((square + 378.0) * square + 17325.0) * square + 135135.0
+    under = ((square * 28.0 + 3150.0) * square + 62370.0) * square + 135135.0
+    return x * above / under
+
+
+@helper
+def score(inputs: Array, rows: Array, outputs: Array, picks: Any, scores: Array) -> None:
+    """scores = inputs[rows] @ outputs[picks].T"""
+    for i in range(len(rows)):
+        s0 = s1 = s2 = s3 = s4 = s5 = spread(0.0)
+        column = 0
+        while column < inputs.shape[1]:
+            x = load(inputs, rows[i], column)
+            s0 = s0 + x * load(outputs, picks[0], column)
+            s1 = s1 + x * load(outputs, picks[1], column)
+            s2 = s2 + x * load(outputs, picks[2], column)
+            s3 = s3 + x * load(outputs, picks[3], column)
+            s4 = s4 + x * load(outputs, picks[4], column)
+            s5 = s5 + x * load(outputs, picks[5], column)
+            column = advance(column, LANES)
+        store(scores, i, 0, totals((s0, s1, s2, s3, s4, s5)))
+
+
+@helper
+def log_loss(scores: Array, count: int, rates: Array, block: int) -> float:
+    """The loss that a step descends, times the learning rate."""
+    loss = 0.0
+    for i in range(count):
+        j = 0
+        while j < OUTPUTS:
+            rate = rates[block, j]
+            margin = scores[i, j] if rate > 0 else -scores[i, j]
+            loss += abs(rate) * (math.log1p(math.exp(-abs(margin))) + max(-margin, 0.0))
+            j = advance(j, 1)
+    return loss
+
+
+@helper
+def differentiate(scores: Array, count: int, rates: Array, block: int) -> None:
+    """Replace each score by its slope, |rate| * (label - sigmoid(score))."""
+    half = load(rates, block, 0) * 0.5
+    size = max(half, 0.0 - half)
+    i = 0
+    while i < count:
+        store(scores, i, 0, half - size * tanh(load(scores, i, 0) * 0.5))
+        i = advance(i, 1)
+
+
+@helper
+def update(
+    inputs: Array, rows: Array, locks: Array, outputs: Array, picks: Any, slopes: Array
+) -> None:
+    """Move both sides, each by the other's old value.
+
+    inputs[rows] += locks * (slopes @ outputs[picks]); outputs[picks] += slopes.T @ inputs[rows]
+    """
+    column = 0
+    while column < inputs.shape[1]:
+        o0, o1 = load(outputs, picks[0], column), load(outputs, picks[1], column)
+        o2, o3 = load(outputs, picks[2], column), load(outputs, picks[3], column)
+        o4, o5 = load(outputs, picks[4], column), load(outputs, picks[5], column)
+        d0 = d1 = d2 = d3 = d4 = d5 = spread(0.0)
+        i = 0
+        while i < len(rows):
+            x = load(inputs, rows[i], column)
+            g0, g1, g2 = slopes[i, 0], slopes[i, 1], slopes[i, 2]
+            g3, g4, g5 = slopes[i, 3], slopes[i, 4], slopes[i, 5]
+            d0, d1, d2 = d0 + x * g0, d1 + x * g1, d2 + x * g2
+            d3, d4, d5 = d3 + x * g3, d4 + x * g4, d5 + x * g5
+            change = (o0 * g0 + o1 * g1 + o2 * g2) + (o3 * g3 + o4 * g4 + o5 * g5)
+            store(inputs, rows[i], column, x + change * locks[i])
+            i = advance(i, 1)
+        # Loaded again, because two picks may be the same row.
+        store(outputs, picks[0], column, load(outputs, picks[0], column) + d0)
+        store(outputs, picks[1], column, load(outputs, picks[1], column) + d1)
+        store(outputs, picks[2], column, load(outputs, picks[2], column) + d2)
+        store(outputs, picks[3], column, load(outputs, picks[3], column) + d3)
+        store(outputs, picks[4], column, load(outputs, picks[4], column) + d4)
+        store(outputs, picks[5], column, load(outputs, picks[5], column) + d5)
+        column = advance(column, LANES)
