@@ -7,6 +7,7 @@ from collections.abc import Hashable, Iterator
 import numpy as np
 
 from ..jit import Array
+from ..progress import progress_bar
 from .chunks import Chunk
 from .sources import Corpus, read_words
 
@@ -23,7 +24,7 @@ class EncodedCorpus:
         weakref.finalize(self, self._file.close)
         self._sizes: list[tuple[int, int]] = []
         counts = np.zeros(0, np.int64)
-        for ids, bounds in read_words(corpus, self.words):
+        for ids, bounds in progress_bar(read_words(corpus, self.words), "reading"):
             if len(counts) < len(self.words):
                 counts = np.pad(counts, (0, len(self.words)))
             np.add.at(counts, ids, 1)

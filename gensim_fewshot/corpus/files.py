@@ -12,7 +12,13 @@ _BLOCK = 2**18
 MAX_TOKEN_BYTES = 2**20
 
 
-def decode(data: bytes, path: PathLike, line: int, encoding: str = "utf-8", errors: str = "strict") -> str:
+def is_path(source: object) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def decode(
+    data: bytes, path: PathLike, line: int, encoding: str = "utf-8", errors: str = "strict"
+) -> str:
     """Decode bytes that start on a given line of a file, which an error then names."""
     try:
         return data.decode(encoding, errors)

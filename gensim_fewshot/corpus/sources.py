@@ -1,6 +1,6 @@
 """Read a corpus, which is a file or an iterable of token lists, as chunks of ids."""
 
-import os
+import inspect
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import count, islice, repeat
@@ -11,7 +11,7 @@ from gensim.models.word2vec import LineSentence
 
 from ..jit import Array
 from .chunks import Chunk, cut_chunks
-from .files import PathLike, read_blocks
+from .files import PathLike, is_path, read_blocks
 from .tokenizer import MAX_SENTENCE, split_blocks
 
 Corpus = PathLike | Iterable[Sequence[Any]]
@@ -23,8 +23,12 @@ class CorpusError(TypeError, ValueError):
     """A corpus of the wrong kind. gensim calls this a TypeError and our own methods a ValueError."""
 
 
-def is_path(corpus: object) -> bool:
-    return isinstance(corpus, str | os.PathLike)
+def is_one_shot(corpus: object) -> bool:
+    """Whether a corpus is an iterator, unless a hand-written `__iter__` may rewind it."""
+    start = getattr(type(corpus), "__iter__", None)
+    return isinstance(corpus, Iterator) and (
+        not inspect.isfunction(start) or start is Iterator.__iter__
+    )
 
 
 def file_of(corpus: Corpus) -> PathLike | None:
@@ -71,7 +75,9 @@ def _batches(
     sentences: Any, number: Callable[[Iterable[Hashable]], Array]
 ) -> Iterator[tuple[Array, Array]]:
     if not isinstance(sentences, Iterable):
-        raise CorpusError(f"A corpus is a path or an iterable of token lists, not {sentences!r:.60}.")
+        raise CorpusError(
+            f"A corpus is a path or an iterable of token lists, not {sentences!r:.60}."
+        )
     tokens: list[Hashable] = []
     ends: list[int] = []
     # The tokens are copied out at once, because an iterator may refill one list again and again.

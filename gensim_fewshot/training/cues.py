@@ -50,7 +50,9 @@ def hash_words(words: Sequence[Hashable]) -> Array:
 
 
 @helper
-def cue_bin(ids: Array, start: int, end: int, at: int, cue: int, hashes: Array, buckets: int) -> Any:
+def cue_bin(
+    ids: Array, start: int, end: int, at: int, cue: int, hashes: Array, buckets: int
+) -> Any:
     """The bin of one cue of position `at` in the sentence ids[start:end], or -1 if it has none."""
     side = 1 if cue & 1 else -1
     near, far = at + side, at + side * (1 + cue // 2)  # the same place, for a one-word cue

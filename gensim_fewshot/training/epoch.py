@@ -36,7 +36,9 @@ class Worker:
         self.rules = rules
         longest = max(rules.negative + 1, np.diff(rules.tree.starts).max(initial=0))
         blocks = -(-longest // OUTPUTS)  # for one token
-        height = RUN * blocks + AHEAD + LANES  # prefetches and whole-register reads overrun a little
+        height = (
+            RUN * blocks + AHEAD + LANES
+        )  # prefetches and whole-register reads overrun a little
         plan = Plan(
             starts=np.zeros(RUN + 1, np.uint32),
             picks=np.zeros((height, OUTPUTS), np.uint32),
@@ -56,7 +58,15 @@ class Worker:
         words, rows, locks, *places = np.empty((len(Kept._fields), len(chunk.ids)), np.uint32)
         kept = Kept(words, rows, locks.view(np.float32), *places)
         return train_chunk(
-            *chunk, alphas, seed, self.inputs, self.outputs, self.active, self.rules, kept, self.scratch
+            *chunk,
+            alphas,
+            seed,
+            self.inputs,
+            self.outputs,
+            self.active,
+            self.rules,
+            kept,
+            self.scratch,
         )
 
 

@@ -179,11 +179,26 @@ def train_chunk(
                 rate = alpha * rules.cue_weight
                 draw_noise(rules.cues.noise, table, -dice, plan.draws)
                 plan_cues(
-                    ids, bounds, places, sentences, rules.cues, rules.negative, table, rate, dice, plan
+                    ids,
+                    bounds,
+                    places,
+                    sentences,
+                    rules.cues,
+                    rules.negative,
+                    table,
+                    rate,
+                    dice,
+                    plan,
                 )
             scaled = apply_plan(
-                kept, start, end, kind == BINS,
-                inputs.rows, table.rows, rules, scratch,
+                kept,
+                start,
+                end,
+                kind == BINS,
+                inputs.rows,
+                table.rows,
+                rules,
+                scratch,
             )
             if kind != BINS and alpha > 0:  # the loss keeps gensim's meaning: words, not cues
                 loss += scaled / alpha

@@ -16,7 +16,9 @@ LINE = 16  # floats in a cache line
 class Table(NamedTuple):
     """One worker's view of a matrix."""
 
-    rows: Array  # the shared rows, then for each worker its copies and their state at the last merge
+    rows: (
+        Array  # the shared rows, then for each worker its copies and their state at the last merge
+    )
     hot_start: int
     hot_count: int
     private: int  # where this worker's copies start

@@ -1,0 +1,33 @@
+"""A faster word2vec for gensim that learns a new word from one sentence."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .callbacks import MemoryCallback
+    from .clusters.brown import BrownClusters
+    from .indexer import AnnoyIndexer
+    from .keyedvectors import KeyedVectors
+    from .word2vec import Word2Vec
+
+__version__ = "0.1.0"
+__all__ = ["AnnoyIndexer", "BrownClusters", "KeyedVectors", "MemoryCallback", "Word2Vec"]
+
+_MODULES = {
+    "AnnoyIndexer": ".indexer",
+    "BrownClusters": ".clusters.brown",
+    "KeyedVectors": ".keyedvectors",
+    "MemoryCallback": ".callbacks",
+    "Word2Vec": ".word2vec",
+}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use, so that `gensim-fewshot --help` does not wait for gensim."""
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_MODULES[name], __name__), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

@@ -1,0 +1,84 @@
+"""What `nonce` needs, read from and kept on any gensim `KeyedVectors` as plain attributes.
+
+Plain arrays, lists and dicts are what lets stock gensim open, grow and save a model without losing
+them. The memory names its words by key, so that rows may move.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from .corpus.encoded import EncodedCorpus
+from .corpus.matched import MatchedCorpus
+from .corpus.matching import Matcher
+from .corpus.sources import rows_of
+from .jit import Array
+from .nonce.inference import Fitted
+from .nonce.memory import Memory
+from .nonce.space import Space
+from .storage import FORMAT, PREFIX
+from .store import INFERRED
+
+SHARE = "fewshot_share"  # per word: its share of the fitted text, for vectors without real counts
+_PARTS = ("alacarte", "adapter", "mixer", "addresses", "calibration", "tokens")
+
+
+def column(wv: Any, name: str, dtype: type) -> Array:
+    """A copy of a per-word attribute. Rows that stock gensim added without padding it read as 0."""
+    values = np.zeros(len(wv), dtype)
+    stored = wv.expandos.get(name, values)[: len(wv)]
+    values[: len(stored)] = stored
+    return values
+
+
+def real_counts(wv: Any) -> Array | None:
+    """The words' counts; None if there are none, or only the ranks that a loader made up."""
+    counts = column(wv, "count", np.int64)
+    given = counts[~column(wv, INFERRED, bool)]
+    if not len(given) or given.max() <= 1 and "sample_int" not in wv.expandos:
+        return None
+    head = given[: min(max(given[0], 2), 1000)]
+    ranks = len(head) > 1 and np.mean(np.diff(head) == -1) > 0.9
+    return None if ranks and "sample_int" not in wv.expandos else counts
+
+
+def space_of(wv: Any, hidden: Array | None = None, text_shares: Array | None = None) -> Space:
+    """Guessed vectors are never evidence, which is why the order of additions cannot matter."""
+    usable = ~column(wv, INFERRED, bool)
+    if len(wv) and wv.index_to_key[-1] is None:
+        usable &= np.array([key is not None for key in wv.index_to_key])
+    if hidden is not None:
+        usable[hidden] = False
+    counts = real_counts(wv)
+    # Without counts, Zipf's law over the row order: trainers write common words first.
+    weights = (1 / (np.cumsum(usable) + 1) if counts is None else np.maximum(counts, 1)) * usable
+    shares = weights / max(weights[usable].sum(), 1e-30)
+    if counts is None:
+        seen = column(wv, SHARE, np.float32) if text_shares is None else text_shares
+        shares = np.maximum(shares, seen * usable)
+    return Space(wv.index_to_key, wv.vectors, shares)
+
+
+def match(wv: Any, text: EncodedCorpus, matcher: Matcher | None = None) -> MatchedCorpus:
+    return MatchedCorpus(text, rows_of(text.words, wv.key_to_index), len(wv), matcher)
+
+
+def read_fitted(wv: Any) -> Fitted:
+    stored = {name: getattr(wv, PREFIX + name, None) for name in _PARTS}
+    fitted = Fitted(**{name: value for name, value in stored.items() if value is not None})
+    if getattr(wv, "fewshot_memory_keys", None) is not None:
+        rows = rows_of(wv.fewshot_memory_words, wv.key_to_index).astype(np.int64)
+        present = np.flatnonzero(rows >= 0)
+        fitted.memory = Memory(wv.fewshot_memory_keys, rows, wv.fewshot_memory_ages).select(present)
+        fitted.addresses = None if fitted.addresses is None else fitted.addresses[present]
+    return fitted
+
+
+def write_fitted(wv: Any, fitted: Fitted) -> None:
+    values = {PREFIX + name: getattr(fitted, name) for name in _PARTS}
+    if fitted.memory is not None:
+        values["fewshot_memory_keys"] = fitted.memory.keys
+        values["fewshot_memory_ages"] = fitted.memory.ages
+        values["fewshot_memory_words"] = [wv.index_to_key[row] for row in fitted.memory.rows]
+    vars(wv).update(values, fewshot_format=FORMAT)
+    vars(wv).pop("_guesser", None)

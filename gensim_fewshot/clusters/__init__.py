@@ -1,0 +1,1 @@
+"""Brown clusters, their files, and smoothing of rare words by them."""

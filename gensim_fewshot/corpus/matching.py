@@ -1,0 +1,249 @@
+"""Match text, as people type it, to a model's vocabulary."""
+
+import re
+import unicodedata
+from collections.abc import Container, Hashable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import chain, groupby, islice
+from typing import Any
+
+from .contexts import Contexts, from_sentences
+
+Sentences = str | Iterable[str | Sequence[Any]]
+
+PLACEHOLDER = "___"
+UNKNOWN, SLOT = -1, -2
+MAX_WORD_LENGTH = 1_000
+MAX_SENTENCES = 1_000_000
+
+_PLACEHOLDERS = re.compile(r"(?<![^\W_])_{3,}")
+# Typographic quotes and dashes become ASCII, and invisible marks go.
+_PLAIN = str.maketrans(
+    "\u2018\u2019\u201a\u02bc\u201c\u201d\u201e\u2010\u2011",
+    "''''\"\"\"--",
+    "\u00ad\u200b\u2060\ufeff",
+)
+_CACHED_TOKENS = 200_000
+
+
+def unify(text: str) -> str:
+    """One spelling for the Unicode forms of the same text."""
+    if text.isascii():
+        return text
+    # Symbols are left alone: NFKC would glue the letters "TM" to a product's name.
+    text = unicodedata.normalize("NFKC", re.sub("[\u2122\u2120]", " ", text))
+    return text.translate(_PLAIN)
+
+
+def _lower(text: str) -> str:
+    """Lower case, character for character, so that positions carry over."""
+    return (
+        text.lower()
+        if text.isascii()
+        else text.replace("\u0130", "i").lower().replace("\u03c2", "\u03c3")
+    )
+
+
+def fold(text: str) -> str:
+    """What two spellings share if they differ only in Unicode form or case."""
+    return _lower(unify(text))
+
+
+def key_for(word: Any) -> str:
+    """The key that a new word is stored under: as given, but a phrase joined by underscores."""
+    if isinstance(word, str) and word.strip() and len(word) <= MAX_WORD_LENGTH:
+        return "_".join(word.split())
+    raise ValueError(
+        f"A word must be a string of 1 to {MAX_WORD_LENGTH:,} characters, not {word!r:.60}."
+    )
+
+
+def _is_letter(character: str) -> bool:
+    """Digits, underscores and combining marks (the vowels of Indic scripts) count too."""
+    return character.isalnum() or character == "_" or unicodedata.category(character)[0] == "M"
+
+
+def _is_unspaced(character: str) -> bool:
+    """Whether a script runs its words together: Thai, Lao, Khmer, Myanmar, kana and Han."""
+    ranges = ["\u0e00\u0eff", "\u1000\u109f", "\u1780\u17ff", "\u3040\u30ff", "\u3400\u9fff"]
+    return character >= "\u0e00" and any(
+        low <= character <= high for low, high in map(list, ranges)
+    )
+
+
+def _parted(left: str, right: str) -> bool:
+    """Whether a word may end between two characters."""
+    return not (_is_letter(left) and _is_letter(right)) or _is_unspaced(left) or _is_unspaced(right)
+
+
+class Matcher:
+    """Finds the rows for typed tokens. Words in `hidden` are treated as unknown."""
+
+    def __init__(self, index: Mapping[Any, int], hidden: Container[Any] = ()) -> None:
+        self._index, self._hidden = index, hidden
+        self._cache: dict[Hashable, list[int]] = {}
+
+    @cached_property
+    def _aliases(self) -> dict[str, int]:
+        """For keys that `fold` changes: the earliest, and so the commonest, of each folded form."""
+        aliases: dict[str, int] = {}
+        for key, row in self._index.items():
+            if isinstance(key, str) and (folded := fold(key)) != key and key not in self._hidden:
+                aliases.setdefault(folded, row)
+        return aliases
+
+    @cached_property
+    def _sample(self) -> list[str]:
+        keys = islice(self._index, 20_000)
+        return [key for key in keys if isinstance(key, str) and key not in self._hidden]
+
+    @cached_property
+    def _cased(self) -> bool:
+        return sum(key != key.lower() for key in self._sample) > 0.02 * len(self._sample)
+
+    def forget(self) -> None:
+        """Call this when the vocabulary has changed."""
+        self._cache.clear()
+
+    def row(self, token: str) -> int:
+        """The row of the token as typed, or else in the model's form and case."""
+        for form in (token, unified := unify(token), unified.lower()):
+            if form in self._index and form not in self._hidden:
+                return self._index[form]
+        return self._aliases.get(_lower(unified), UNKNOWN)
+
+    def split(self, token: Any) -> list[tuple[int, str | None]]:
+        """The (row, None) of each piece of a token, or (UNKNOWN, its spelling as a new key).
+
+        Punctuation is split off, and dropped unless the model knows it.
+        """
+        if not isinstance(token, str):
+            return [(self._index.get(token, UNKNOWN), None)]
+        if (row := self.row(token)) >= 0:
+            return [(row, None)]
+        runs = []  # words, and single marks
+        for letters, run in groupby(unify(token), _is_letter):
+            runs += ["".join(run)] if letters else run
+        pieces: list[tuple[int, str | None]] = []
+        start = 0
+        while start < len(runs):
+            end, row = self._longest_known(runs, start)
+            if row >= 0:
+                pieces.append((row, None))
+            elif _is_letter(runs[start][0]):
+                pieces += self._split_unknown("".join(runs[start:end]))
+            start = end
+        return pieces
+
+    def _longest_known(self, runs: list[str], start: int) -> tuple[int, int]:
+        """Rejoin runs that make a key, as "U.S." or "'s" may, or an unknown compound ("covid-19")."""
+        end = start + 1
+        while (
+            end + 1 < len(runs)
+            and runs[end] == "-"
+            and _is_letter(runs[end - 1][0])
+            and _is_letter(runs[end + 1][0])
+        ):
+            end += 2
+        parts = runs[start:end:2]
+        if len(parts) > 1 and min(map(self.row, parts)) < 0:
+            return end, self.row("".join(runs[start:end]))
+        for end in range(min(len(runs), start + 8), start, -1):
+            text = "".join(runs[start:end])
+            # A model trained on raw text knows "dog," too, but "dog" is the better vector.
+            whole = end == start + 1 or _is_letter(text[-1]) or text.count(".") > 1
+            if whole and (row := self.row(text)) >= 0:
+                return end, row
+        return start + 1, UNKNOWN
+
+    def _split_unknown(self, word: str) -> list[tuple[int, str | None]]:
+        """In scripts without spaces, take the longest known word at each point."""
+        if not any(map(_is_unspaced, word)):
+            return [(UNKNOWN, word if self._cased else word.lower())]
+        pieces: list[tuple[int, str | None]] = []
+        start = 0
+        while start < len(word):
+            ends = range(min(len(word), start + 8), start, -1)
+            end = next((end for end in ends if self.row(word[start:end]) >= 0), start + 1)
+            pieces.append((self.row(word[start:end]), None))
+            start = end
+        return pieces
+
+    def rows(self, tokens: Iterable[Any]) -> list[int]:
+        cache, rows = self._cache, []
+        if len(cache) > _CACHED_TOKENS:
+            cache.clear()
+        for token in tokens:
+            if token not in cache:
+                cache[token] = [row for row, _ in self.split(token)]
+            rows += cache[token]
+        return rows
+
+    def find(self, examples: Mapping[str, Sentences]) -> Contexts:
+        """Each word's occurrences in its sentences. Raises ValueError if a word has none."""
+        groups = []
+        for word, sentences in examples.items():
+            needle = fold(key_for(word))
+            needle = " ".join(needle.replace("_", " ").split()) or needle
+            marked = (self._mark(needle, each) for each in _as_sentences(word, sentences))
+            groups.append([rows for rows in marked if rows])
+            if not groups[-1]:
+                raise ValueError(
+                    f"{word!r} occurs in none of its sentences. Use the word itself, or "
+                    f"{PLACEHOLDER}, to mark its place. (A list of strings is a list of sentences.)"
+                )
+        return from_sentences(groups, SLOT)
+
+    def _mark(self, needle: str, sentence: Any) -> list[int]:
+        """A sentence as rows, with SLOT where the word stands; empty if it does not."""
+        if isinstance(sentence, str):
+            sentence = sentence.split()
+        try:
+            text = unify(" ".join(sentence))
+        except TypeError:  # tokens that are not strings, such as the nodes of a graph
+            parts = (self._mark(needle, [t]) if isinstance(t, str) else [] for t in sentence)
+            rows = [part or self.rows([t]) for part, t in zip(parts, sentence, strict=True)]
+            return list(chain.from_iterable(rows)) if any(SLOT in part for part in rows) else []
+        marked, done = [], 0
+        for start, end in sorted(_slots(needle, text)):
+            if start >= done:
+                marked += self.rows(text[done:start].split())
+                marked.append(SLOT)
+                done = end
+        return marked and marked + self.rows(text[done:].split())
+
+
+def _slots(needle: str, text: str) -> Iterator[tuple[int, int]]:
+    if PLACEHOLDER in text:
+        yield from (match.span() for match in _PLACEHOLDERS.finditer(text))
+    haystack = _lower(text)
+    if " " in needle:  # "black hole" also stands for "black_hole" and "black-hole"
+        needle, haystack = needle.replace("-", " "), haystack.replace("_", " ").replace("-", " ")
+    start = haystack.find(needle)
+    while start >= 0:
+        end = start + len(needle)
+        if (start == 0 or _parted(text[start - 1], text[start])) and (
+            end == len(text) or _parted(text[end - 1], text[end])
+        ):
+            yield start, end
+        start = haystack.find(needle, start + 1)
+
+
+def _as_sentences(word: str, sentences: Any) -> list[Any]:
+    if isinstance(sentences, str):
+        return [sentences]
+    found = (
+        list(islice(sentences, MAX_SENTENCES + 1))
+        if isinstance(sentences, Iterable)
+        else [sentences]
+    )
+    if len(found) > MAX_SENTENCES:
+        raise ValueError(
+            f"{word!r} has over {MAX_SENTENCES:,} sentences. A sample will do as well."
+        )
+    for sentence in found:
+        if isinstance(sentence, bytes) or not hasattr(sentence, "__len__"):
+            raise ValueError(
+                f"A sentence for {word!r} must be a string or a list of tokens, not {sentence!r:.60}."
+            )
+    return found

@@ -1,0 +1,173 @@
+"""Scorers for the public few-shot benchmarks: Nonce, Chimeras and Contextual Rare Words.
+
+An item that the model refuses counts against it: as the worst rank, or as no correlation.
+"""
+
+import contextlib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy.stats import spearmanr
+
+from ..corpus.files import PathLike, read_lines
+from ..corpus.matching import PLACEHOLDER, Sentences
+from ..guesser import Guesser
+from ..jit import Array
+from ..store import VectorStore
+from ..vectors import count_ahead, dots, unit
+
+
+@dataclass(frozen=True)
+class Ranks:
+    """Where each word's true vector ranks among all words, by cosine to the guess."""
+
+    ranks: Array = field(repr=False)
+    skipped: int = 0  # items with no true vector
+
+    @property
+    def mrr(self) -> float:
+        return float(np.mean(1 / self.ranks))
+
+    @property
+    def median_rank(self) -> float:
+        return float(np.median(self.ranks))
+
+    def __str__(self) -> str:
+        return (
+            f"MRR {self.mrr:.3f}, median rank {self.median_rank:,.0f} "
+            f"({len(self.ranks):,} words, {self.skipped:,} skipped)"
+        )
+
+
+@dataclass(frozen=True)
+class Correlations:
+    """Spearman's correlation with people's ratings, for each item or each draw of sentences."""
+
+    values: Array = field(repr=False)
+    skipped: int = 0  # items or pairs whose known words the model lacks
+
+    @property
+    def spearman(self) -> float:
+        return float(np.mean(self.values))
+
+    def __str__(self) -> str:
+        return f"mean Spearman {self.spearman:.3f} (over {len(self.values):,}, {self.skipped:,} skipped)"
+
+
+def rank_guesses(guesses: Array, rows: Array, units: Array) -> Array:
+    return np.where(
+        guesses.any(axis=1), 1 + count_ahead(unit(guesses), units[rows], units), len(units)
+    )
+
+
+def _fields(
+    path: PathLike, names: Sequence[str], encoding: str = "utf-8"
+) -> Iterator[tuple[int, list[str]]]:
+    for number, line in read_lines(path, encoding):
+        if not line.startswith("#"):
+            fields = [each.strip() for each in line.strip().split("\t")]
+            if len(fields) != len(names):
+                raise ValueError(
+                    f"{path}, line {number}: expected {', '.join(names)}, separated by tabs."
+                )
+            yield number, fields
+
+
+def _ratings(text: str, count: int, path: PathLike, line: int) -> Array:
+    try:
+        return np.array(text.split(","), float).reshape(count)
+    except ValueError:
+        raise ValueError(
+            f"{path}, line {line}: expected {count} rating(s), but found {text!r:.60}."
+        ) from None
+
+
+def read_sentences(path: PathLike) -> list[tuple[str, str]]:
+    return [(word, sentence) for _, (word, sentence) in _fields(path, ["word", "sentence"])]
+
+
+def read_chimeras(path: PathLike) -> list[tuple[list[str], list[str], Array]]:
+    """Sentences, probe words and ratings. The published files are Latin-1."""
+    items = []
+    for line, (_, text, probes, ratings) in _fields(
+        path, ["id", "sentences", "probes", "ratings"], "latin-1"
+    ):
+        words = [probe.strip() for probe in probes.split(",")]
+        items.append((text.split("@@"), words, _ratings(ratings, len(words), path, line)))
+    return items
+
+
+def _guesses(
+    wv: Any, items: Sequence[tuple[str, Sentences]], method: str, use_spelling: bool
+) -> Array:
+    if not items:
+        raise ValueError("The model knows none of the words that this file needs.")
+    if isinstance(wv, VectorStore):
+        Guesser.of(wv).inferrer.check(method)  # a wrong method is an error, not a refusal
+    guesses = np.zeros((len(items), wv.vector_size), np.float32)
+    for guess, (word, sentences) in zip(guesses, items, strict=True):
+        with contextlib.suppress(ValueError):
+            guess[:] = wv.infer_nonce(word, sentences, method=method, use_spelling=use_spelling)
+    return unit(guesses)
+
+
+def _spearman(cosines: Array, ratings: Any) -> float:
+    return (
+        float(spearmanr(cosines, ratings).statistic) if np.ptp(cosines) and np.ptp(ratings) else 0.0
+    )
+
+
+def score_ranks(
+    wv: Any, items: Sequence[tuple[str, Sentences]], truth: Any, method: str, use_spelling: bool
+) -> Ranks:
+    truth = wv if truth is None else truth
+    known = [item for item in items if item[0] in truth.key_to_index]
+    guesses = _guesses(wv, known, method, use_spelling)
+    rows = np.array([truth.key_to_index[word] for word, _ in known])
+    return Ranks(rank_guesses(guesses, rows, unit(truth.vectors)), len(items) - len(known))
+
+
+def score_chimeras(wv: Any, path: PathLike, method: str) -> Correlations:
+    items = read_chimeras(path)
+    known = [item for item in items if sum(probe in wv.key_to_index for probe in item[1]) > 1]
+    guesses = _guesses(wv, [(PLACEHOLDER, sentences) for sentences, _, _ in known], method, False)
+    values = []
+    for guess, (_, probes, ratings) in zip(guesses, known, strict=True):
+        present = [i for i, probe in enumerate(probes) if probe in wv.key_to_index]
+        values.append(_spearman(unit(wv[[probes[i] for i in present]]) @ guess, ratings[present]))
+    return Correlations(np.array(values), len(items) - len(known))
+
+
+def score_crw(
+    wv: Any,
+    pairs: PathLike,
+    contexts: PathLike,
+    shots: Sequence[int],
+    draws: int,
+    method: str,
+    use_spelling: bool,
+) -> Correlations:
+    """Each draw takes the next sentences of each word in the file, so that no two share any."""
+    sentences = defaultdict(list)
+    for word, sentence in read_sentences(contexts):
+        sentences[word].append(sentence)
+    rated = [
+        (a, b, _ratings(r, 1, pairs, n)[0])
+        for n, (a, b, r) in _fields(pairs, ["word", "rare word", "rating"])
+    ]
+    known = [pair for pair in rated if pair[0] in wv.key_to_index]
+    values, start = [], 0
+    for size in np.repeat(shots, draws):
+        items = [(rare, sentences[rare][start : start + size]) for _, rare, _ in known]
+        if items and not any(some for _, some in items):
+            raise ValueError(
+                f"{contexts} has too few sentences: these shots and draws need {sum(shots) * draws} a word."
+            )
+        guesses = _guesses(wv, items, method, use_spelling)
+        cosines = dots(guesses, unit(wv[[word for word, _, _ in known]]))
+        values.append(_spearman(cosines, [rating for _, _, rating in known]))
+        start += size
+    return Correlations(np.array(values), len(rated) - len(known))

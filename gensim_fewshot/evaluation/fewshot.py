@@ -1,0 +1,106 @@
+"""Self-evaluation without labels: hide known words, and learn them back."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from .. import attributes
+from ..corpus.contexts import sample_contexts
+from ..corpus.files import PathLike
+from ..corpus.matched import MatchedCorpus
+from ..nonce.fitting import MEMORY_SIZE, fit_afresh
+from ..nonce.inference import METHODS, Inferrer, Queries
+from ..vectors import unit
+from .datasets import Ranks, rank_guesses
+from .plot import plot_ranks
+
+_MIN_WORDS = 10
+
+
+@dataclass(frozen=True)
+class Score:
+    method: str
+    shots: int
+    median_rank: float
+    mrr: float
+
+
+@dataclass(frozen=True)
+class FewShotReport:
+    """How well each method finds a hidden word's true vector among `vocabulary` words."""
+
+    words: list[Any] = field(repr=False)
+    vocabulary: int
+    scores: list[Score]
+
+    def _by_method(self) -> dict[str, list[Score]]:
+        return {s.method: [t for t in self.scores if t.method == s.method] for s in self.scores}
+
+    def __str__(self) -> str:
+        rows = self._by_method()
+        table = [["sentences", *(str(score.shots) for score in next(iter(rows.values())))]]
+        for method, scores in rows.items():
+            table.append([method, *(f"{s.median_rank:,.0f} ({s.mrr:.3f})" for s in scores)])
+        title = (
+            f"Median rank (and MRR) of {len(self.words):,} hidden words among {self.vocabulary:,}"
+        )
+        return "\n".join(
+            [title, *(f"{row[0]:<19}" + "".join(f"{c:>16}" for c in row[1:]) for row in table)]
+        )
+
+    def plot(self, path: PathLike) -> None:
+        """Draw median rank against sentences, as PNG, SVG or PDF by the name. Needs `plot`."""
+        lines = {
+            m: {s.shots: s.median_rank for s in scores} for m, scores in self._by_method().items()
+        }
+        plot_ranks(
+            lines, f"Finding {len(self.words):,} hidden words among {self.vocabulary:,}", path
+        )
+
+
+def evaluate(
+    wv: Any,
+    text: MatchedCorpus,
+    words: int,
+    shots: Sequence[int],
+    methods: Sequence[str],
+    seed: int,
+) -> FewShotReport:
+    if not methods or not set(methods) <= set(METHODS):
+        raise ValueError(
+            f"methods must be a list of some of {', '.join(METHODS)}, not {methods!r}."
+        )
+    if words < 1 or min(shots, default=0) < 1:
+        raise ValueError("words and every one of shots must be at least 1.")
+    random = np.random.default_rng(seed)
+    counts = text.counts[: len(wv)] * (attributes.space_of(wv).shares > 0) * wv.vectors.any(axis=1)
+    # Common enough to have a trustworthy vector, but not the few words that every sentence needs.
+    least = max(*shots, min(100, np.sort(counts)[::-1][: 10 * words][-1]))
+    pool = np.flatnonzero(counts >= least)
+    pool = pool[np.argsort(-counts[pool], kind="stable")[len(pool) // 10 :]]
+    if len(pool) < 5 * min(words, _MIN_WORDS):
+        raise ValueError(
+            f"The corpus is too small: only {len(pool)} of the model's words occur {least} times "
+            "or more. Give more text, or ask for fewer shots."
+        )
+    hidden = random.choice(pool, min(words, len(pool) // 5), replace=False)
+
+    space = attributes.space_of(wv, hidden, text.shares)
+    inferrer = Inferrer(space, fit_afresh(space, text, MEMORY_SIZE, seed))
+    chances = np.zeros(len(wv))
+    chances[hidden] = (4 * max(shots) + 30) / counts[hidden]
+    contexts = sample_contexts(text.chunks(counts > 0), chances, random)
+    contexts.ids[np.isin(contexts.ids, hidden)] = -1
+    keys, units = [wv.index_to_key[row] for row in hidden], unit(wv.vectors)
+    scores = []
+    for count in shots:
+        examples = contexts.draw(hidden, np.full(len(hidden), count), random).trimmed()
+        for method in methods:
+            for spelled in [True, False] if method == "learned" else [False]:
+                queries = Queries(examples, keys if spelled else [None] * len(keys), hidden)
+                ranks = Ranks(rank_guesses(inferrer.infer(queries, method), hidden, units))
+                name = "learned, context" if method == "learned" and not spelled else method
+                scores.append(Score(name, int(count), ranks.median_rank, ranks.mrr))
+    return FewShotReport(keys, len(wv), scores)

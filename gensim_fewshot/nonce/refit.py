@@ -1,0 +1,128 @@
+"""Estimate rare words afresh: `add_nonce`'s guess, more of the spelling, and the trained vector.
+
+How far to trust the last two is learned for each band of counts: 1, 2-3, 4-7 and so on.
+"""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from ..corpus.chunks import Chunk
+from ..corpus.contexts import Contexts, sample_contexts
+from ..jit import Array
+from ..progress import progress_bar
+from ..vectors import dots, unit
+from . import mixer
+from .inference import Inferrer, Queries
+from .network import ridge
+
+_TRIALS = 3_000  # words for each band's weights
+_ENOUGH = 50  # with fewer, the defaults stand
+_CLOSE = 0.5  # the likeness from which a spelling match is taken for a relative
+# Relatives judge a vector by its topic alone, which flatters the trained one. Tuned on planted words.
+_DISCOUNT = 0.4
+
+
+class Trust(NamedTuple):
+    """Weights, beside 1 for the guess."""
+
+    spelling: float
+    trained: float
+
+
+class _Views(NamedTuple):
+    """What the sources say of some words. A word without usable contexts has a guess of zero."""
+
+    guess: Array
+    context: Array
+    spelling: Array  # centred, and scaled by `likeness`
+    likeness: Array
+
+
+class Refitter:
+    """`rows` are the rare words, and `seen` counts every word in the text that `chunks` reads."""
+
+    def __init__(
+        self, inferrer: Inferrer, rows: Array, counts: Array, seen: Array, chunks: Iterable[Chunk]
+    ) -> None:
+        self.inferrer, self.space, self.rows = inferrer, inferrer.space, rows
+        self.random = np.random.default_rng(1)
+        self.bands = np.log2(np.maximum(counts[rows], 1)).astype(int)
+        # The rarest words that are well trained: of all known cases, the most like the rare ones.
+        limit = counts[rows].max()
+        known = np.flatnonzero((counts > 2 * limit) & (seen > limit) & (self.space.shares > 0))
+        known = known[np.argsort(counts[known], kind="stable")[: 4 * _TRIALS]]
+        self.teachers = self.random.permutation(known)[:_TRIALS]
+        self.common = unit(unit(self.space.rows(self.teachers)).sum(axis=0))
+        chances = np.zeros(len(seen))
+        for some in (rows, self.teachers):
+            chances[some] = 64 / seen[some]
+        self.contexts = sample_contexts(chunks, chances, self.random)
+
+    def _centred(self, vectors: Array) -> Array:
+        return vectors - np.outer(vectors @ self.common, self.common)
+
+    def _batches(self, rows: Array, contexts: Contexts) -> Iterator[_Views]:
+        for queries in Queries(
+            contexts, [self.space.words[row] for row in rows.tolist()], rows
+        ).batches():
+            evidence = self.inferrer.evidence(queries)
+            sources, likeness = evidence.sources, evidence.likeness.astype(np.float32)
+            spelling = self._centred(sources[:, mixer.SPELLED]) * likeness[:, None]
+            yield _Views(
+                unit(self.inferrer.combine(evidence)), sources[:, mixer.ADAPTER], spelling, likeness
+            )
+
+    def _views(self, rows: Array, shots: int) -> _Views:
+        contexts = self.contexts.draw(rows, np.full(len(rows), shots), self.random).trimmed()
+        return _Views(*map(np.concatenate, zip(*self._batches(rows, contexts), strict=True)))
+
+    def _spelling_weight(self, band: int) -> float:
+        """Least squares, on well-trained words that are shown as few contexts as the band has."""
+        if len(self.teachers) < _ENOUGH:
+            return 0.0
+        views = self._views(self.teachers, int(1.4 * 2**band))
+        inputs = np.column_stack([self._centred(views.guess).ravel(), views.spelling.ravel()])
+        guess, spelling = ridge(
+            inputs, self._centred(unit(self.space.rows(self.teachers))).ravel(), 1e-4
+        )
+        return float(np.clip(spelling / max(guess, 1e-3), 0, 5))
+
+    def _trained_weight(self, band: int) -> float:
+        """A rare word has no true vector to learn from, but a relative in spelling is a fair judge.
+
+        Its errors are independent of both the trained vector's and the context's, so their
+        agreement with it is in the ratio of their agreement with the truth.
+        """
+        rows = self.random.permutation(self.rows[self.bands == band])[:_TRIALS]
+        views = self._views(rows, 2 << band)
+        close = views.likeness > _CLOSE
+        if self.inferrer.fitted.adapter is None or close.sum() < _ENOUGH:
+            return 1.0 if self.inferrer.fitted.adapter is None else _DISCOUNT
+        context, trained = (
+            unit(self._centred(each[close])) for each in (views.context, self.space.rows(rows))
+        )
+        judge, overlap = views.spelling[close], dots(context, trained).mean()
+        ratio = min(dots(trained, judge).mean() / max(dots(context, judge).mean(), 1e-6), 1)
+        return _DISCOUNT * float(np.clip((ratio - overlap) / max(1 - ratio * overlap, 1e-6), 0, 1))
+
+    def refit(self) -> tuple[Array, dict[int, Trust]]:
+        """New vectors (zero for a word with no usable context), and the trust from each count up."""
+        vectors = np.empty((len(self.rows), len(self.common)), np.float32)
+        trust = {
+            band: Trust(round(self._spelling_weight(band), 2), round(self._trained_weight(band), 2))
+            for band in np.unique(self.bands).tolist()
+        }
+        done = 0
+        with progress_bar(None, "refitting", len(self.rows)) as bar:
+            for views in self._batches(self.rows, self.contexts.select(self.rows)):
+                part = slice(done, done := done + len(views.guess))
+                weights = np.array([trust[band] for band in self.bands[part].tolist()], np.float32)
+                trained = unit(self.space.rows(self.rows[part]))
+                mixed = views.guess + weights[:, :1] * views.spelling + weights[:, 1:] * trained
+                vectors[part] = (
+                    unit(mixed) * views.guess.any(axis=1, keepdims=True) * self.space.length
+                )
+                bar.update(len(mixed))
+        return vectors, {2**band: each for band, each in trust.items()}

@@ -1,0 +1,128 @@
+"""The known words: their vectors, how common they are, and plain sums over their contexts."""
+
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ..corpus.contexts import Contexts
+from ..jit import Array, kernel
+from ..vectors import add_scaled, dot, row_norms, unit
+
+_HEAD = 200_000  # statistics and spelling use this many of the commonest words
+_SMOOTHING = 1e-4  # a word that makes up this share of the text counts half (Arora et al. 2017)
+
+
+class Space:
+    """The vectors that may serve as evidence.
+
+    Parameters
+    ----------
+    shares : array
+        Each word's share of running text. 0 marks a word that must not be used.
+    """
+
+    def __init__(self, words: Sequence[Any], vectors: Array, shares: Array) -> None:
+        self.words, self.vectors, self.shares = words, vectors, shares.astype(np.float32)
+        self.weights = _SMOOTHING / (_SMOOTHING + self.shares)
+        order = np.argsort(-self.shares, kind="stable")[: min(np.count_nonzero(shares), _HEAD)]
+        self.head = order
+        self.head_mass = np.zeros(len(shares), np.float32)  # the share of an average context
+        self.head_mass[order] = (self.shares * self.weights)[order]
+        self.head_mass /= max(self.head_mass.sum(dtype=np.float64), 1e-30)
+
+    def rows(self, rows: Array) -> Array:
+        """Vectors as float32. One that holds NaN or infinity says nothing, and reads as zero."""
+        vectors = self.vectors[rows].astype(np.float32, copy=False)
+        vectors[~np.isfinite(vectors.sum(axis=-1))] = 0
+        return vectors
+
+    @cached_property
+    def centre(self) -> Array:
+        """The average context. Uncentred sums all point this way, whatever the word."""
+        centre = np.zeros(self.vectors.shape[1], np.float32)
+        for part in np.split(self.head, range(8192, len(self.head), 8192)):
+            centre += self.head_mass[part] @ self.rows(part)
+        return centre
+
+    @cached_property
+    def length(self) -> float:
+        """The median length of a well-trained vector."""
+        norms = row_norms(self.rows(self.head[: min(max(len(self.head) // 3, 100), 30_000)]))
+        norms = norms[norms > 1e-20]
+        return float(np.median(norms)) if len(norms) else 1.0
+
+    def compact(self, contexts: Contexts) -> tuple[Array, Contexts]:
+        """The rows that some contexts use, and the contexts with ids that point into those rows."""
+        known = contexts.ids >= 0
+        if len(contexts.ids) < len(self.shares):
+            rows, local = np.unique(contexts.ids[known], return_inverse=True)
+            ids = np.full(len(known), -1, np.int32)
+            ids[known] = local
+        else:
+            used = np.zeros(len(self.shares) + 2, bool)  # negative ids land in the last two
+            used[contexts.ids] = True
+            used[-2:] = False
+            rows, ids = (
+                np.flatnonzero(used),
+                np.where(used, used.cumsum() - 1, -1).astype(np.int32)[contexts.ids],
+            )
+        return rows, contexts._replace(ids=ids)
+
+    def centred_means(self, sums: Array, totals: Array, own: Array) -> Array:
+        """Turn weighted sums into centred means. Row own[i] is left out of the centre, unless -1."""
+        mass = np.where(own >= 0, self.head_mass[own], 0)[:, None]
+        centres = (self.centre - mass * self.rows(own)) / np.maximum(1 - mass, 1e-6)
+        return (sums - totals[:, None] * centres) / np.maximum(totals[:, None], 1e-30)
+
+    def additive(self, contexts: Contexts, own: Array) -> Array:
+        """For each group, the centred mean of its context words, with common words weighted down."""
+        rows, local = self.compact(contexts)
+        return self.centred_means(*sum_contexts(self.rows(rows), self.weights[rows], local), own)
+
+    def echoes(self, contexts: Contexts, guesses: Array) -> Array:
+        """For each unit guess, the direction of those of its context words that it most resembles."""
+        rows, local = self.compact(contexts)
+        sums = np.zeros(guesses.shape, np.float32)
+        _add_echoes(unit(self.rows(rows)), *local, guesses, sums)
+        return unit(sums)
+
+
+def sum_contexts(table: Array, weights: Array, contexts: Contexts) -> tuple[Array, Array]:
+    """Each group's weighted sum of table rows, and its total weight."""
+    groups = len(contexts.bounds) - 1
+    sums, totals = np.zeros((groups, table.shape[1]), np.float32), np.zeros(groups, np.float32)
+    owners = np.repeat(np.arange(groups), contexts.sizes)
+    add_contexts(table, weights, contexts.ids, contexts.places, owners, sums, totals)
+    return sums, totals
+
+
+@kernel
+def add_contexts(
+    table: Array,
+    weights: Array,
+    ids: Array,
+    places: Array,
+    owners: Array,
+    sums: Array,
+    totals: Array,
+) -> None:
+    for i in range(len(places)):
+        for at in range(places[i, 0], places[i, 2]):
+            if ids[at] >= 0 and at != places[i, 1]:
+                totals[owners[i]] += weights[ids[at]]
+                add_scaled(sums[owners[i]], weights[ids[at]], table[ids[at]])
+
+
+@kernel
+def _add_echoes(
+    table: Array, ids: Array, places: Array, bounds: Array, guesses: Array, sums: Array
+) -> None:
+    for group in range(len(guesses)):
+        for i in range(bounds[group], bounds[group + 1]):
+            for word in ids[places[i, 0] : places[i, 2]]:
+                if word >= 0:
+                    weight = math.exp(np.float32(20) * dot(guesses[group], table[word]))
+                    add_scaled(sums[group], np.float32(weight), table[word])

@@ -1,0 +1,69 @@
+"""Find the known words that are spelled most like a new one."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ..corpus.chunks import offsets
+from ..corpus.matching import fold
+from ..jit import Array
+from ..vectors import top_k
+
+MATCHES = 20
+_SHORTEST, _LONGEST = 3, 6
+_MAX_CHARACTERS = 48  # of a word; long keys such as URLs would only fill the index
+_MAX_POSTINGS = 1_500  # a commoner n-gram says too little to be worth a search
+
+
+def _ngrams(words: Sequence[Any], buckets: int) -> sparse.csr_array:
+    """Count each word's hashed character n-grams. Only strings have a spelling."""
+    marked = [
+        f"<{fold(word[:_MAX_CHARACTERS])}>" if isinstance(word, str) else "" for word in words
+    ]
+    text = "".join(marked) + " " * _LONGEST
+    codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32).astype(np.uint64)
+    lengths = np.fromiter(map(len, marked), np.int64, len(marked))
+    size = int(lengths.sum())
+    room = np.repeat(lengths.cumsum(), lengths) - np.arange(size)
+    digest = np.zeros(size, np.uint64)
+    grams = np.empty((size, _LONGEST + 1 - _SHORTEST), np.int32)
+    for n in range(1, _LONGEST + 1):
+        digest = (digest + codes[n - 1 : n - 1 + size]) * np.uint64(0x9E3779B97F4A7C15)
+        digest ^= digest >> np.uint64(29)
+        if n >= _SHORTEST:
+            grams[:, n - _SHORTEST] = digest >> np.uint64(65 - buckets.bit_length())
+    sizes = np.arange(_SHORTEST, _LONGEST + 1)
+    starts = offsets(np.maximum(lengths[:, None] + 1 - sizes, 0).sum(axis=1)).astype(np.int32)
+    found = grams[room[:, None] >= sizes]
+    return sparse.csr_array((np.ones(len(found), np.float32), found, starts), (len(words), buckets))
+
+
+class SpellingIndex:
+    """Cosine search over idf-weighted character 3- to 6-grams."""
+
+    def __init__(self, words: Sequence[Any], rows: Array) -> None:
+        self.rows = rows
+        self._buckets = 32 << len(rows).bit_length()
+        grams = _ngrams([words[row] for row in rows.tolist()], self._buckets)
+        spread = np.bincount(grams.indices, minlength=self._buckets).astype(np.float32)
+        self._idf = np.log((len(rows) + 2) / (spread + 1))
+        grams = self._weighted(grams)
+        grams.data[spread[grams.indices] > _MAX_POSTINGS] = 0
+        grams.eliminate_zeros()
+        self._postings = grams.T.tocsr()
+
+    def _weighted(self, grams: sparse.csr_array) -> sparse.csr_array:
+        grams.data = self._idf[grams.indices]
+        owners = np.repeat(np.arange(grams.shape[0]), np.diff(grams.indptr))
+        grams.data /= np.sqrt(np.bincount(owners, grams.data**2))[owners]
+        return grams
+
+    def search(self, words: Sequence[Any], own: Array) -> tuple[Array, Array]:
+        """The rows and similarities of each word's best matches, but never row own[i]."""
+        scores = self._weighted(_ngrams(words, self._buckets)) @ self._postings
+        places, best = top_k(scores.data, scores.indptr, MATCHES + 1)
+        found = np.append(scores.indices, 0)[places + scores.indptr[:-1, None]]
+        rows = self.rows[found]
+        return rows, np.where(rows == own[:, None], 0, np.clip(best, 0, 1))

@@ -1,0 +1,153 @@
+"""`smooth_rare` and `refit_rare`: from what users pass to arrays, and back."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from . import attributes
+from .clusters import smoothing
+from .clusters.brown import BrownClusters
+from .corpus.files import is_path
+from .guesser import Guesser
+from .jit import Array
+from .nonce.refit import Refitter
+from .reports import RareWordReport
+from .store import INFERRED
+from .vectors import dots, unit
+
+_PAPERS_ALPHA = 0.5
+_NO_COUNTS = (
+    "These vectors have no word counts: the word2vec format holds none, and the loader makes up "
+    "ranks in their place. Pass counts=, as a mapping of words to counts or as the training text."
+)
+
+
+def smooth(
+    wv: Any,
+    clusters: Any,
+    alpha: float | None,
+    rare_count: int,
+    common_count: int | None,
+    normalize: bool,
+    counts: Any,
+) -> RareWordReport:
+    common_count = rare_count if common_count is None else common_count
+    if alpha is not None and not 0 <= alpha <= 1:
+        raise ValueError(f"alpha must be between 0 and 1, not {alpha}.")
+    if not 0 <= rare_count <= common_count:
+        raise ValueError(
+            f"Expected 0 <= rare_count <= common_count, but got {rare_count} and {common_count}."
+        )
+    frequencies = _counts(wv, counts)
+    if frequencies is None:
+        raise ValueError(_NO_COUNTS)
+    labels = _labels(wv, clusters)
+    usable = _usable(wv) & (frequencies > 0)
+    rare, common = usable & (frequencies <= rare_count), usable & (frequencies > common_count)
+    if alpha is None and normalize:
+        rows, vectors = smoothing.smooth_gently(wv.vectors, labels, rare, common, frequencies)
+    else:
+        alpha = _PAPERS_ALPHA if alpha is None else alpha
+        rows, vectors = smoothing.smooth(wv.vectors, labels, rare, common, alpha, normalize)
+    chosen = "by count" if alpha is None else alpha
+    settings = {"alpha": chosen, "rare_count": rare_count, "common_count": common_count}
+    return _rewrite(wv, rows, vectors, int(rare.sum()), settings)
+
+
+def refit(wv: Any, corpus: Any, rare_count: int, counts: Any) -> RareWordReport:
+    if rare_count < 1:
+        raise ValueError(f"rare_count must be at least 1, not {rare_count}.")
+    text = Guesser.of(wv).read(wv, corpus)
+    seen, usable = text.counts[: len(wv)], _usable(wv)
+    if not seen.any():
+        raise ValueError("The corpus holds none of the model's words. Pass the training text.")
+    frequencies = _counts(wv, counts)
+    if frequencies is None:
+        # In any other text, well-trained words would pass for rare.
+        if np.mean(seen[usable] > 0) < 0.9:
+            raise ValueError(_NO_COUNTS)
+        frequencies = seen
+    rare = usable & (frequencies > 0) & (frequencies <= rare_count)
+    rows = np.flatnonzero(rare & (seen > 0))
+    if not len(rows):
+        return _rewrite(wv, rows, wv.vectors[rows], int(rare.sum()), {"rare_count": rare_count})
+    if Guesser.of(wv).inferrer.fitted.adapter is None:
+        wv._fit(text)
+    refitter = Refitter(Guesser.of(wv).inferrer, rows, frequencies, seen, text.chunks(usable))
+    vectors, trust = refitter.refit()
+    moved = vectors.any(axis=1)
+    settings = {
+        "rare_count": rare_count,
+        "spelling_weight_from_count": {count: each.spelling for count, each in trust.items()},
+        "old_vector_weight_from_count": {count: each.trained for count, each in trust.items()},
+    }
+    return _rewrite(wv, rows[moved], vectors[moved], int(rare.sum()), settings)
+
+
+def _usable(wv: Any) -> Array:
+    """Guesses are final, and a zero row is padding."""
+    return (
+        ~attributes.column(wv, INFERRED, bool)
+        & wv.vectors.any(axis=1)
+        & np.isfinite(wv.vectors).all(axis=1)
+    )
+
+
+def _counts(wv: Any, counts: Any) -> Array | None:
+    """Each word's count. 0 means unknown: such a word is neither rare nor common."""
+    if counts is None:
+        return attributes.real_counts(wv)
+    if isinstance(counts, Mapping):
+        result = np.array([counts.get(key, 0) for key in wv.index_to_key], np.float64)
+    else:
+        result = Guesser.of(wv).read(wv, counts).counts[: len(wv)]
+    if not (result > 0).any():
+        raise ValueError("counts covers none of the model's words.")
+    return result
+
+
+def _labels(wv: Any, clusters: Any) -> Array:
+    if is_path(clusters):
+        clusters = BrownClusters.load(clusters)
+    if not isinstance(clusters, Mapping):
+        clusters = _from_groups(clusters)
+    numbers: dict[Any, int] = {}
+    labels = np.full(len(wv), -1)
+    for word, label in clusters.items():
+        if not isinstance(label, Hashable):
+            raise ValueError(
+                f"clusters must map each word to one label, but {word!r} has {label!r:.60}. "
+                "For a mapping of labels to words, pass its values()."
+            )
+        if word in wv.key_to_index:
+            labels[wv.key_to_index[word]] = numbers.setdefault(label, len(numbers))
+    if not numbers:
+        raise ValueError("The clusters hold none of the model's words.")
+    return labels
+
+
+def _from_groups(groups: Any) -> dict[Any, int]:
+    labels: dict[Any, int] = {}
+    for label, group in enumerate(groups if isinstance(groups, Iterable) else [groups]):
+        if isinstance(group, str) or not isinstance(group, Iterable):
+            raise ValueError(
+                "clusters must be BrownClusters, a mapping of words to labels, lists of words or "
+                f"a file, but it holds {group!r:.60}."
+            )
+        for word in group:
+            if labels.setdefault(word, label) != label:
+                raise ValueError(f"{word!r} is in two groups.")
+    return labels
+
+
+def _rewrite(
+    wv: Any, rows: Array, vectors: Array, rare: int, settings: dict[str, Any]
+) -> RareWordReport:
+    words = [wv.index_to_key[row] for row in rows.tolist()]
+    cosine = float(dots(unit(wv.vectors[rows]), unit(vectors)).mean()) if words else 1.0
+    if words:
+        wv._own_vectors()
+        wv.vectors[rows] = vectors
+        wv._forget()
+    return RareWordReport(words, len(words), rare - len(words), cosine, settings)

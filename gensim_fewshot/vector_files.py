@@ -1,0 +1,157 @@
+"""The word2vec text and binary formats, which GloVe's and fastText's `.vec` files follow too."""
+
+import codecs
+import os
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import IO, Any
+
+import numpy as np
+import smart_open
+
+from .corpus.files import PathLike, decode
+from .jit import Array
+
+MAX_WORDS = 1_000_000_000
+MAX_DIMENSIONS = 100_000
+_MAX_KEY_BYTES = 2**16
+_BLOCK = 2**22
+
+
+@dataclass
+class VectorFile:
+    """A file, and how to read it."""
+
+    path: PathLike
+    encoding: str = "utf8"
+    errors: str = "strict"
+
+    def read(
+        self,
+        binary: bool,
+        no_header: bool,
+        limit: int | None,
+        dtype: Any,
+        only: Container[str] | None = None,
+    ) -> tuple[list[str], Array]:
+        """Return the keys and vectors in file order, if need be `only` some."""
+        if binary and no_header:
+            raise NotImplementedError("no_header only available for text-format files")
+        with smart_open.open(os.fspath(self.path), "rb") as file:
+            lines = _lines(file)
+            number, first = next(lines, (1, b""))
+            if no_header:
+                count, size = None, len(first.split()) - 1
+                lines = chain([(number, first)], lines)
+            else:
+                count, size = self._header(first)
+            if not (0 < size <= MAX_DIMENSIONS and 0 <= (count or 0) <= MAX_WORDS):
+                raise ValueError(
+                    f"{self.path}, line {number}: {count or 'some'} vectors of {size} dimensions. "
+                    f"The limits are {MAX_WORDS:,} vectors, and 1 to {MAX_DIMENSIONS:,} dimensions."
+                )
+            rows = self._binary_rows(file, size) if binary else self._text_rows(lines, size, dtype)
+            wanted = count if not limit else min(limit, limit if count is None else count)
+            keys, data = [], bytearray()  # grows in place, and never on a header's word alone
+            seen = 0
+            for key, vector in islice(rows, wanted):
+                seen += 1
+                if only is None or key in only:
+                    keys.append(key)
+                    data += vector
+            if count is not None and seen < (wanted or 0):
+                raise EOFError(f"{self.path} ends after {seen:,} of its {count:,} vectors.")
+            if not limit and not binary and next(lines, None):
+                raise ValueError(
+                    f"{self.path} holds more than the {count:,} vectors that its first line states. "
+                    f"Correct that line, or pass limit={count}."
+                )
+        vectors = np.frombuffer(data, np.float32 if binary else dtype).reshape(len(keys), size)
+        return keys, vectors.astype(dtype, copy=False)
+
+    def read_counts(self) -> dict[str, int]:
+        """Read a vocabulary file of `word count` lines."""
+        counts = {}
+        with smart_open.open(os.fspath(self.path), "rb") as file:
+            for number, line in _lines(file):
+                word, *count = line.rsplit(None, 1)
+                key = self._decode(word, number)
+                if not count or not count[0].isdigit():
+                    raise ValueError(f"{self.path}, line {number}: expected a word and its count.")
+                counts[key] = int(count[0])
+        return counts
+
+    def _decode(self, key: bytes, line: int) -> str:
+        return decode(key, self.path, line, self.encoding, self.errors)
+
+    def _header(self, line: bytes) -> tuple[int, int]:
+        fields = self._decode(line, 1).split()
+        if len(fields) != 2 or not all(field.isdecimal() for field in fields):
+            raise ValueError(
+                f"{self.path} does not start with the number of vectors and their size. "
+                "For a GloVe file, pass no_header=True; for a file that gensim saved, use load."
+            )
+        return int(fields[0]), int(fields[1])
+
+    def _text_rows(
+        self, lines: Iterator[tuple[int, bytes]], size: int, dtype: Any
+    ) -> Iterator[tuple[str, bytes]]:
+        for number, line in lines:
+            word, *values = line.rsplit(None, size)  # from the right: GloVe has keys with spaces
+            if len(values) == size - 1 and line.startswith(b" "):
+                word, values = b"", line.split()
+            key = self._decode(word, number)
+            try:
+                if len(values) != size or (b" " in word and _is_number(word.split()[-1])):
+                    raise ValueError(f"found {len(line.split()) - 1}")
+                yield key, np.array(values, np.float64).astype(dtype).tobytes()
+            except ValueError as error:
+                raise ValueError(
+                    f"{self.path}, line {number}: expected a word and {size} numbers ({error!s:.60}). "
+                    "For a binary file, pass binary=True."
+                ) from None
+
+    def _binary_rows(self, file: IO[bytes], size: int) -> Iterator[tuple[str, bytes]]:
+        data, at, number = b"", 0, 1
+        while more := file.read(_BLOCK):
+            data, at = data[at:] + more, 0
+            while 0 <= (gap := data.find(b" ", at)) < len(data) - 4 * size:
+                number += 1
+                word, at = data[at:gap].lstrip(b"\n"), gap + 1 + 4 * size
+                yield self._decode(word, number), data[gap + 1 : at]
+            if gap < 0 and len(data) - at > _MAX_KEY_BYTES:
+                raise ValueError(f"{self.path} is damaged after its vector {number - 1:,}.")
+
+
+def _lines(file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
+    longest = _MAX_KEY_BYTES + 32 * MAX_DIMENSIONS
+    for number, line in enumerate(iter(lambda: file.readline(longest), b""), 1):
+        if line := (line.removeprefix(codecs.BOM_UTF8) if number == 1 else line).rstrip():
+            yield number, line
+
+
+def _is_number(text: bytes) -> bool:
+    try:
+        float(text)
+    except ValueError:
+        return False
+    return True
+
+
+def check_keys(keys: Sequence[str]) -> None:
+    """Refuse keys that the formats cannot hold, before anything is written."""
+    for key in keys:
+        if " " in key or "\n" in key:
+            raise ValueError(
+                f"The word2vec format cannot hold the key {key!r}, as it has a space or a line "
+                "break. Use save, or join phrases with underscores."
+            )
+
+
+def write_rows(file: IO[bytes], keys: Sequence[str], vectors: Array, binary: bool) -> None:
+    if binary:
+        rows = [row.tobytes() for row in vectors.astype(np.float32)]
+    else:
+        rows = [(" ".join(map(str, row)) + "\n").encode() for row in vectors]
+    file.write(b"".join(f"{key} ".encode() + row for key, row in zip(keys, rows, strict=True)))

@@ -1,0 +1,187 @@
+"""Saving, loading and converting vectors."""
+
+import logging
+from collections.abc import Iterable
+from typing import Any, Self
+
+import numpy as np
+from gensim import utils
+from gensim.models import keyedvectors as stock
+
+from . import storage
+from .corpus.files import PathLike
+from .corpus.sources import rows_of
+from .staging import open_output
+from .store import VectorStore
+from .vector_files import VectorFile, check_keys, write_rows
+
+logger = logging.getLogger(__name__)
+
+_WRITE_ROWS = 4096
+
+
+class PersistentVectors(VectorStore):
+    """The part of `KeyedVectors` that reads and writes files."""
+
+    @classmethod
+    def from_gensim(cls, vectors: Any) -> Self:
+        """Wrap gensim's vectors, which never change: the matrix is copied on the first write.
+
+        Takes a `KeyedVectors`, or a model that has one as `wv`. fastText vectors become plain
+        ones, for the words in their vocabulary.
+        """
+        source = getattr(vectors, "wv", vectors)
+        if not isinstance(source, stock.KeyedVectors):
+            raise ValueError(f"Expected gensim's KeyedVectors, but got {type(vectors).__name__}.")
+        storage.check_format(source, "The model")
+        if len(source.vectors) != len(source):
+            raise ValueError(f"{len(source):,} keys do not match {len(source.vectors):,} vectors.")
+        result = cls(source.vector_size)
+        for name, value in vars(source).items():
+            if name.startswith(storage.PREFIX):
+                setattr(result, name, value)
+            elif name in ("index_to_key", "key_to_index", "vectors_lockf", "lifecycle_events"):
+                setattr(result, name, value if value is None else value.copy())
+        result.expandos = {name: values.copy() for name, values in source.expandos.items()}
+        result.next_index = source.next_index
+        # Our own vectors are rewritten in place, so a second owner needs a copy at once.
+        result.vectors = source.vectors.copy() if isinstance(source, cls) else source.vectors.view()
+        result.vectors.setflags(write=isinstance(source, cls))
+        return result
+
+    def vectors_for_all(
+        self, keys: Iterable[Any], allow_inference: bool = True, copy_vecattrs: bool = False
+    ) -> Self:
+        result = super().vectors_for_all(keys, allow_inference, copy_vecattrs)
+        result.__class__ = type(self)
+        return result
+
+    def _shell(self) -> Any:
+        self.allocate_vecattrs()
+        state = {**self.__getstate__(), "norms": None}  # saved norms can only go stale
+        state.pop("_old_rows", None)
+        return storage.shell(stock.KeyedVectors, state)
+
+    def save(
+        self,
+        fname_or_handle: Any,
+        separately: list[str] | None = None,
+        sep_limit: int = 10 * 1024**2,
+        ignore: Iterable[str] = frozenset(),
+        pickle_protocol: int = utils.PICKLE_PROTOCOL,
+    ) -> None:
+        """Save a file that stock gensim opens. If this fails, the previous save is still whole."""
+        storage.save(self, fname_or_handle, separately, sep_limit, ignore, pickle_protocol)
+
+    @classmethod
+    def load(cls, fname: Any, mmap: str | None = None) -> Self:
+        """Open vectors saved by gensim or by us; given a whole model, its vectors.
+
+        The file is a pickle, and loading one runs code: open only files that you trust.
+        """
+        return cls._adopt(storage.load(fname, mmap, lambda unpickled: None), fname)
+
+    @classmethod
+    def _adopt(cls, loaded: Any, source: Any) -> Self:
+        """Take over the vectors of an object that was just loaded, and that nobody else holds."""
+        vectors = getattr(loaded, "wv", loaded)
+        storage.check_format(vectors, source)
+        if type(vectors) not in (stock.KeyedVectors, cls):
+            return cls.from_gensim(vectors)
+        vectors.__class__ = cls
+        vectors._forget()
+        if vectors.vectors is not None and len(vectors.vectors) not in (0, len(vectors)):
+            raise ValueError(
+                f"{source} has {len(vectors):,} keys, but its side file has "
+                f"{len(vectors.vectors):,} vectors. They come from different saves."
+            )
+        return vectors
+
+    @classmethod
+    def load_word2vec_format(
+        cls,
+        fname: PathLike,
+        fvocab: PathLike | None = None,
+        binary: bool = False,
+        encoding: str = "utf8",
+        unicode_errors: str = "strict",
+        limit: int | None = None,
+        datatype: Any = np.float32,
+        no_header: bool = False,
+    ) -> Self:
+        """Read word2vec, GloVe (`no_header=True`) or fastText `.vec` vectors, as gensim does."""
+        file = VectorFile(fname, encoding, unicode_errors)
+        keys, vectors = file.read(binary, no_header, limit, datatype)
+        result = cls(vectors.shape[1], dtype=datatype)
+        result._set_keys(keys)
+        if repeats := len(keys) - len(result.key_to_index):
+            logger.warning("%i duplicate words in %s, ignoring all but the first", repeats, fname)
+            first = dict(zip(reversed(keys), reversed(range(len(keys))), strict=True))
+            result._set_keys(dict.fromkeys(keys))
+            vectors = vectors[rows_of(result.index_to_key, first)]
+        result.vectors = vectors
+        counts = np.arange(len(result), 0, -1)  # gensim's stand-in, which keeps the order on export
+        if fvocab is not None:
+            known = VectorFile(fvocab, encoding, unicode_errors).read_counts()
+            if missing := [key for key in result.index_to_key if key not in known]:
+                logger.warning("%s lacks %i words, such as %r", fvocab, len(missing), missing[0])
+            counts = np.array([known.get(key, 1) for key in result.index_to_key], np.int64)
+        result.expandos["count"] = counts
+        message = f"loaded {vectors.shape} matrix of type {vectors.dtype} from {fname}"
+        result.add_lifecycle_event(
+            "load_word2vec_format", msg=message, binary=binary, encoding=encoding
+        )
+        return result
+
+    def save_word2vec_format(
+        self,
+        fname: PathLike,
+        fvocab: PathLike | None = None,
+        binary: bool = False,
+        total_vec: int | None = None,
+        write_header: bool = True,
+        prefix: str = "",
+        append: bool = False,
+        sort_attr: str = "count",
+    ) -> None:
+        """Write the word2vec format, as gensim does. It holds vectors only: nothing fitted."""
+        self.allocate_vecattrs()
+        rows = np.arange(len(self) - self._free_rows())
+        if sort_attr in self.expandos:
+            rows = np.argsort(-self.expandos[sort_attr][rows].astype(np.float64), kind="stable")
+        elif fvocab is not None:
+            raise ValueError(f"Cannot store a vocabulary: there is no attribute {sort_attr!r}.")
+        keys = [f"{prefix}{self.index_to_key[row]}" for row in rows.tolist()]
+        check_keys(keys)
+
+        with open_output(fname, append) as file:
+            if write_header:
+                count = len(keys) if total_vec is None else total_vec
+                file.write(f"{count} {self.vector_size}\n".encode())
+            for start in range(0, len(keys), _WRITE_ROWS):
+                part = slice(start, start + _WRITE_ROWS)
+                write_rows(file, keys[part], self.vectors[rows[part]], binary)
+            if fvocab is not None:
+                with open_output(fvocab, append) as vocabulary:
+                    pairs = zip(keys, self.expandos[sort_attr][rows].tolist(), strict=True)
+                    vocabulary.writelines(f"{key} {count}\n".encode() for key, count in pairs)
+
+    def intersect_word2vec_format(
+        self,
+        fname: PathLike,
+        lockf: float = 0.0,
+        binary: bool = False,
+        encoding: str = "utf8",
+        unicode_errors: str = "strict",
+    ) -> None:
+        """Take a file's vectors for the words that we have, and set their locks to `lockf`."""
+        file = VectorFile(fname, encoding, unicode_errors)
+        keys, vectors = file.read(binary, False, None, np.float32, only=self.key_to_index)
+        if vectors.shape[1] != self.vector_size:
+            raise ValueError(f"incompatible vector size {vectors.shape[1]} in file {fname}")
+        self.add_vectors(keys, vectors, replace=True)
+        locks = np.asarray(getattr(self, "vectors_lockf", [1]), np.float32)
+        self.vectors_lockf = locks[np.arange(len(self)) % len(locks)]
+        self.vectors_lockf[rows_of(keys, self.key_to_index)] = lockf
+        message = f"merged {len(keys)} vectors into {self.vectors.shape} matrix from {fname}"
+        self.add_lifecycle_event("intersect_word2vec_format", msg=message)

@@ -1,0 +1,96 @@
+"""Small pieces of vector arithmetic that many modules need."""
+
+from typing import Any
+
+import numpy as np
+
+from .jit import Array, helper, kernel
+
+
+def row_norms(vectors: Array) -> Array:
+    """Lengths to divide by: a zero row gets the least positive float, so it scores 0, not NaN."""
+    kind = np.promote_types(vectors.dtype, np.float32)
+    squares = np.einsum("...i,...i->...", vectors, vectors, dtype=kind)
+    return np.maximum(np.sqrt(squares), np.finfo(kind).tiny)
+
+
+def unit(vectors: Array) -> Array:
+    return vectors / row_norms(vectors)[..., None]
+
+
+def dots(first: Array, second: Array) -> Array:
+    return np.einsum("...i,...i->...", first, second)
+
+
+def softmax(scores: Array) -> Array:
+    weights = np.exp(scores - scores.max(axis=-1, keepdims=True, initial=-1e30))
+    return weights / np.maximum(weights.sum(axis=-1, keepdims=True), 1e-30)
+
+
+def blend(weights: Array, vectors: Array) -> Array:
+    """For each of n items, the weighted sum of its k vectors: (n, k) and (n, k, d) to (n, d)."""
+    return (weights.astype(np.float32)[:, None] @ vectors)[:, 0]
+
+
+def top_k(values: Array, bounds: Array, k: int) -> tuple[Array, Array]:
+    """The k largest of each run values[bounds[i] : bounds[i + 1]], best first.
+
+    Returns their places in the run and their values. Short runs are padded with 0 and -inf.
+    """
+    places = np.zeros((len(bounds) - 1, k), np.int64)
+    best = np.full(places.shape, -np.inf, np.float32)
+    if k:
+        _top_k(values, bounds.astype(np.int64), places, best)
+    return places, best
+
+
+def nearest(queries: Array, keys: Array, k: int) -> tuple[Array, Array]:
+    """For each query, the rows and scores of the k keys with the largest dot product."""
+    k = min(k, len(keys))
+    step = max(1, 2**22 // max(len(keys), 1))
+    found = []
+    for start in range(0, max(len(queries), 1), step):
+        scores = queries[start : start + step].astype(np.float32, copy=False) @ keys.T
+        found.append(top_k(scores.ravel(), np.arange(len(scores) + 1) * len(keys), k))
+    return np.concatenate([rows for rows, _ in found]), np.concatenate([best for _, best in found])
+
+
+def count_ahead(guesses: Array, truths: Array, rivals: Array) -> Array:
+    """How many unit rivals are nearer to each unit guess than its unit truth is."""
+    bars = dots(guesses, truths)[:, None] + 1e-6  # so that rounding cannot make a truth beat itself
+    step = max(1, 2**23 // len(rivals))
+    parts = [slice(start, start + step) for start in range(0, len(guesses), step)]
+    return np.concatenate(
+        [np.count_nonzero(guesses[part] @ rivals.T > bars[part], axis=1) for part in parts]
+    )
+
+
+@helper
+def dot(first: Array, second: Array) -> Any:
+    total = np.float32(0)
+    for i in range(len(first)):
+        total += first[i] * second[i]
+    return total
+
+
+@helper
+def add_scaled(total: Array, weight: Any, vector: Array) -> None:
+    for i in range(len(total)):
+        total[i] += weight * vector[i]
+
+
+@kernel
+def _top_k(values: Array, bounds: Array, places: Array, best: Array) -> Any:
+    for run in range(len(bounds) - 1):
+        scores, top, rows = values[bounds[run] : bounds[run + 1]], best[run], places[run]
+        for start in range(0, len(scores), 32):
+            part, least, promising = scores[start : start + 32], top[-1], False
+            for i in range(len(part)):  # vectorised; it rules out most parts at once
+                promising |= part[i] > least
+            for i in range(len(part) if promising else 0):
+                at = len(top) - 1
+                if part[i] > top[at]:
+                    while at > 0 and top[at - 1] < part[i]:
+                        top[at], rows[at] = top[at - 1], rows[at - 1]
+                        at -= 1
+                    top[at], rows[at] = part[i], start + i

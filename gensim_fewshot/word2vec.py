@@ -1,0 +1,252 @@
+"""`Word2Vec`: gensim's interface over our kernel."""
+
+import logging
+import math
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, Self
+
+import numpy as np
+from gensim import utils
+from gensim.models import word2vec as stock
+
+from . import storage
+from .callbacks import MemoryCallback
+from .corpus.files import is_path
+from .corpus.sources import CorpusError
+from .keyedvectors import KeyedVectors
+from .nonce.fitting import MAX_MEMORY_SIZE, MEMORY_SIZE
+from .session import Session
+from .training import cues
+from .training.epoch import Tally, run_epoch
+from .vector_files import MAX_DIMENSIONS
+from .vocabulary import VocabularyModel
+
+logger = logging.getLogger(stock.__name__)
+
+BIGRAM_BUCKETS = 20_000_000
+_LIMITS = {
+    "vector_size": (1, MAX_DIMENSIONS),
+    "window": (1, 2**30),
+    "negative": (0, 10_000),
+    "workers": (1, 4096),
+    "sample": (0, 2**62),
+    "bigram_buckets": (0, cues.MAX_BUCKETS),
+    "bigram_weight": (0, 100),
+    "memory_size": (0, MAX_MEMORY_SIZE),
+}
+
+
+class Word2Vec(VocabularyModel):
+    """A drop-in for `gensim.models.Word2Vec`: every argument and default is gensim's.
+
+    Parameters
+    ----------
+    bigram_buckets : int
+        Bins for hashed positional bigram cues (Li et al. 2018). 0 turns them off.
+    bigram_weight : float, optional
+        The cues' share of the loss. More favours similarity and rare words over relatedness.
+    memory_size : int
+        Slots in the Mem2Vec memory (Sun et al. 2018). With 0, nothing is fitted for `add_nonce`.
+    """
+
+    def __init__(
+        self,
+        sentences: Iterable[Sequence[Any]] | None = None,
+        corpus_file: Any = None,
+        vector_size: int = 100,
+        *args: Any,
+        bigram_buckets: int = BIGRAM_BUCKETS,
+        bigram_weight: float | None = None,
+        memory_size: int = MEMORY_SIZE,
+        **kwargs: Any,
+    ) -> None:
+        self.bigram_buckets, self.bigram_weight = bigram_buckets, bigram_weight
+        self.memory_size = memory_size
+        if not hasattr(self, "wv"):
+            self.wv = KeyedVectors(int(vector_size))
+        self._reset_cues()
+        self._constructing = True
+        try:
+            super().__init__(sentences, corpus_file, int(vector_size), *args, **kwargs)
+        finally:
+            del self._constructing
+            vars(self).pop("_encoded", None)
+
+    def _reset_cues(self) -> None:
+        table = cues.empty_table(max(self.wv.vector_size, 0))
+        self.fewshot_cue_bins, self.fewshot_cue_counts, self.fewshot_cue_vectors = table
+
+    def init_weights(self) -> None:
+        super().init_weights()
+        self._reset_cues()
+
+    def _check_corpus_sanity(self, *args: Any, **kwargs: Any) -> None:
+        """gensim calls this before it reads a corpus, which is also the time to refuse settings."""
+        for name, (least, most) in _LIMITS.items():
+            if (value := getattr(self, name)) is not None and not least <= value <= most:
+                raise ValueError(f"{name} must be between {least} and {most:,}, not {value}.")
+        super()._check_corpus_sanity(*args, **kwargs)
+
+    def train(
+        self,
+        corpus_iterable: Iterable[Sequence[Any]] | None = None,
+        corpus_file: Any = None,
+        total_examples: int | None = None,
+        total_words: int | None = None,
+        epochs: int | None = None,
+        start_alpha: float | None = None,
+        end_alpha: float | None = None,
+        word_count: int = 0,
+        queue_factor: int = 2,
+        report_delay: float = 1.0,
+        compute_loss: bool = False,
+        callbacks: Sequence[Any] = (),
+    ) -> tuple[int, int]:
+        """Train as gensim does, then refresh what `add_nonce` has learned."""
+        corpus = corpus_file if corpus_iterable is None else corpus_iterable
+        session = Session(self, corpus, vars(self).pop("_encoded", None), watched=bool(callbacks))
+        callbacks = list(callbacks)
+        if self.memory_size and not any(isinstance(each, MemoryCallback) for each in callbacks):
+            callbacks.insert(0, MemoryCallback(lambda: session.text, self.memory_size))
+        earlier_epochs = self.epochs
+        try:
+            return tuple(
+                super().train(
+                    corpus_iterable,
+                    corpus_file,
+                    total_examples,
+                    total_words,
+                    epochs,
+                    start_alpha,
+                    end_alpha,
+                    word_count,
+                    queue_factor,
+                    report_delay,
+                    compute_loss,
+                    callbacks,
+                    session=session,
+                    delay=report_delay,
+                )
+            )
+        except BaseException:
+            self.epochs: int = earlier_epochs  # gensim sets it before it checks it
+            raise
+        finally:
+            session.detach()
+            session.bar.close()
+
+    def _train_epoch(
+        self,
+        corpus: Any,
+        cur_epoch: int,
+        total_examples: int | None,
+        total_words: int | None,
+        session: Session,
+        delay: float,
+        **unused: Any,
+    ) -> tuple[int, int, int]:
+        started = reported = time.perf_counter()
+        session.attach()
+        chunks = session.chunks(cur_epoch)
+
+        def progress(tally: Tally) -> float:
+            if total_examples and not is_path(corpus):
+                return tally.sentences / total_examples
+            return tally.raw_words / (
+                session.text.tokens if is_path(corpus) else total_words or math.inf
+            )
+
+        def report(tally: Tally) -> None:
+            nonlocal reported
+            done = (cur_epoch + min(progress(tally), 1)) / self.epochs
+            session.bar.update(max(0, min(done, 0.999) - session.bar.n))
+            if (now := time.perf_counter()) - reported >= delay:
+                logger.info(
+                    "EPOCH %i - PROGRESS: at %.2f%% examples, %.0f words/s",
+                    cur_epoch,
+                    100 * progress(tally),
+                    tally.kept_words / (now - started),
+                )
+                reported = now
+
+        random = np.random.default_rng(int.from_bytes(self.random.bytes(8), "little"))
+        tally = run_epoch(
+            chunks,
+            session.workers,
+            lambda tally: self._get_next_alpha(progress(tally), cur_epoch),
+            random,
+            report,
+        )
+        if not tally.sentences and (total_examples or total_words) and isinstance(corpus, Iterator):
+            raise CorpusError(
+                "The corpus is an iterator that has been used up. Pass a list, a file, or an "
+                "object whose __iter__ starts again."
+            )
+        session.end_epoch(last=cur_epoch + 1 == self.epochs)
+        self.running_training_loss += tally.loss
+        elapsed = time.perf_counter() - started
+        self.total_train_time += elapsed
+        self._log_epoch_end(
+            cur_epoch,
+            tally.sentences,
+            total_examples,
+            tally.raw_words,
+            total_words,
+            tally.kept_words,
+            elapsed,
+            is_path(corpus),
+        )
+        return tally.kept_words, tally.raw_words, tally.jobs
+
+    _train_epoch_corpusfile = _train_epoch
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {k: v for k, v in vars(self).items() if k not in ("_encoded", "_constructing")}
+
+    def _shell(self) -> Any:
+        self._align()
+        return storage.shell(stock.Word2Vec, {**self.__getstate__(), "wv": self.wv._shell()})
+
+    def save(
+        self,
+        fname_or_handle: Any,
+        separately: list[str] | None = None,
+        sep_limit: int = 10 * 1024**2,
+        ignore: Iterable[str] = frozenset(),
+        pickle_protocol: int = utils.PICKLE_PROTOCOL,
+    ) -> None:
+        """Save a file that stock gensim opens. If this fails, the previous save is still whole."""
+        storage.save(self, fname_or_handle, separately, sep_limit, ignore, pickle_protocol)
+
+    @classmethod
+    def load(cls, fname: Any, mmap: str | None = None, rethrow: bool = False) -> Self:
+        """Open a model saved by gensim or by us. One of gensim's goes on training as it began.
+
+        The file is a pickle, and loading one runs code: open only files that you trust.
+        """
+
+        def adopt(model: Any) -> None:
+            if not isinstance(model, stock.Word2Vec):
+                raise AttributeError(
+                    f"{fname} holds a {type(model).__name__}, which Word2Vec cannot load. "
+                    "For vectors alone, use KeyedVectors.load."
+                )
+            if hasattr(model, "dv") or hasattr(getattr(model, "wv", None), "bucket"):
+                raise ValueError(
+                    f"{fname} holds a {type(model).__name__} model, which trains differently. "
+                    "KeyedVectors.load reads its word vectors."
+                )
+            if not isinstance(model, cls):
+                model.__class__ = cls
+
+        return storage.load(fname, mmap, adopt)._adopted(fname)
+
+    def _adopted(self, source: Any) -> Self:
+        """Fill in what a model of gensim's lacks."""
+        self.wv = KeyedVectors._adopt(self.wv, source)
+        for name, plain in [("bigram_buckets", 0), ("bigram_weight", None), ("memory_size", 0)]:
+            vars(self).setdefault(name, plain)
+        if getattr(self, "fewshot_cue_vectors", None) is None:
+            self._reset_cues()
+        return self
