@@ -13,6 +13,7 @@ from .corpus.matched import MatchedCorpus
 from .corpus.matching import Matcher
 from .corpus.sources import rows_of
 from .jit import Array
+from .nonce.frequency import guess_ranks, is_shuffled
 from .nonce.inference import Fitted
 from .nonce.memory import Memory
 from .nonce.space import Space
@@ -25,7 +26,7 @@ _PARTS = ("alacarte", "adapter", "mixer", "addresses", "calibration", "tokens")
 
 def column(wv: Any, name: str, dtype: type) -> Array:
     """A copy of a per-word attribute. Rows that stock gensim added without padding it read as 0."""
-    values = np.zeros(len(wv), dtype)
+    values: Array = np.zeros(len(wv), dtype)
     stored = wv.expandos.get(name, values)[: len(wv)]
     values[: len(stored)] = stored
     return values
@@ -35,7 +36,7 @@ def real_counts(wv: Any) -> Array | None:
     """The words' counts; None if there are none, or only the ranks that a loader made up."""
     counts = column(wv, "count", np.int64)
     given = counts[~column(wv, INFERRED, bool)]
-    if not len(given) or given.max() <= 1 and "sample_int" not in wv.expandos:
+    if not len(given) or (given.max() <= 1 and "sample_int" not in wv.expandos):
         return None
     head = given[: min(max(given[0], 2), 1000)]
     ranks = len(head) > 1 and np.mean(np.diff(head) == -1) > 0.9
@@ -49,14 +50,27 @@ def space_of(wv: Any, hidden: Array | None = None, text_shares: Array | None = N
         usable &= np.array([key is not None for key in wv.index_to_key])
     if hidden is not None:
         usable[hidden] = False
-    counts = real_counts(wv)
-    # Without counts, Zipf's law over the row order: trainers write common words first.
-    weights = (1 / (np.cumsum(usable) + 1) if counts is None else np.maximum(counts, 1)) * usable
-    shares = weights / max(weights[usable].sum(), 1e-30)
-    if counts is None:
+    if (counts := real_counts(wv)) is not None:
+        shares = np.maximum(counts, 1) * usable / max(counts[usable].sum(), 1)
+    else:
         seen = column(wv, SHARE, np.float32) if text_shares is None else text_shares
-        shares = np.maximum(shares, seen * usable)
+        shares = _estimate_shares(wv, usable, seen * usable)
     return Space(wv.index_to_key, wv.vectors, shares)
+
+
+def _estimate_shares(wv: Any, usable: Array, seen: Array) -> Array:
+    """Without counts: Zipf's law over the row order, raised to what a fitted text has shown.
+
+    Most trainers write common words first. Where that is plainly not so, the order is ignored.
+    """
+    ranks = np.cumsum(usable)
+    if seen[ranks <= ranks[-1] / 5].sum() < 0.5 * seen.sum():
+        return np.maximum(usable * seen[seen > 0].min() / 2, seen)
+    rows = np.flatnonzero(usable)
+    if not seen.any() and is_shuffled([wv.index_to_key[row] for row in rows[:20_000].tolist()]):
+        ranks[rows] = guess_ranks([wv.index_to_key[row] for row in rows.tolist()], wv.vectors[rows])
+    zipf = usable / (ranks + 1)
+    return np.maximum(zipf / max(zipf.sum(), 1e-30), seen)
 
 
 def match(wv: Any, text: EncodedCorpus, matcher: Matcher | None = None) -> MatchedCorpus:

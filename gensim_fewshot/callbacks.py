@@ -1,7 +1,5 @@
 """`MemoryCallback`: Mem2Vec's knowledge accumulation, as a gensim callback."""
 
-from collections.abc import Callable
-from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -19,7 +17,7 @@ _TRAINED = 5  # occurrences in training after which a guessed vector counts as a
 
 
 class MemoryCallback(CallbackAny2Vec):
-    """Fill the memory while a model trains, then fit what `add_nonce` needs, and leave both on `wv`.
+    """Fill the memory while a model trains, fit what `add_nonce` needs, and leave both on `wv`.
 
     Our `Word2Vec` runs one by default. On gensim's class, pass one in `callbacks` and afterwards
     call `KeyedVectors.from_gensim(model.wv)`. After each epoch it takes a sample of occurrences,
@@ -33,27 +31,25 @@ class MemoryCallback(CallbackAny2Vec):
         The number of slots.
     """
 
-    def __init__(
-        self, corpus: Corpus | Callable[[], EncodedCorpus], memory_size: int = MEMORY_SIZE
-    ) -> None:
+    def __init__(self, corpus: Corpus, memory_size: int = MEMORY_SIZE) -> None:
         check_memory_size(memory_size)
         if is_one_shot(corpus):
             raise CorpusError("MemoryCallback would use up an iterator. Pass a list or a file.")
         self.corpus, self.memory_size = corpus, memory_size
         self._study: Study | None = None
 
+    def _read(self) -> EncodedCorpus:
+        return EncodedCorpus(self.corpus)
+
     def on_train_begin(self, model: Any) -> None:
         wv = model.wv
-        text = (
-            self.corpus() if isinstance(self.corpus, FunctionType) else EncodedCorpus(self.corpus)
-        )
-        matched = attributes.match(wv, text)
+        matched = attributes.match(wv, self._read())
         if INFERRED in wv.expandos:
             wv.expandos[INFERRED] = attributes.column(wv, INFERRED, bool) & (
                 matched.counts[: len(wv)] < _TRAINED
             )
-        # Few epochs mean a short run, which a full fit would dominate.
-        effort = min(model.epochs / 5, 1)
+        # In proportion to the training that it follows.
+        effort = min(model.epochs / 5, 4)
         self._study = Study(attributes.space_of(wv), matched, model.seed, effort)
         self._memory = (attributes.read_fitted(wv).memory or Memory.empty(wv.vector_size)).youngest(
             self.memory_size

@@ -1,4 +1,4 @@
-"""The `gensim-fewshot` command. The library is imported inside each command, to keep --help quick."""
+"""The `gensim-fewshot` command. Each command imports what it needs, to keep --help quick."""
 
 import dataclasses
 import json
@@ -48,9 +48,8 @@ class Commands(click.Group):
         except BrokenPipeError:
             raise
         except click.UsageError as error:
-            failure = click.ClickException(error.format_message())
-            failure.exit_code = error.exit_code
-            raise failure from None
+            click.echo(f"Error: {error.format_message()}", err=True)  # without the usage lines
+            context.exit(error.exit_code)
         except (
             ValueError,
             OSError,
@@ -98,7 +97,7 @@ def _open(path: Path) -> tuple[Any, Any]:
         raise
     except Exception as error:  # a foreign pickle or fastText file can fail in any way
         raise ValueError(f"Cannot read {path} as a model: {error}") from None
-    return model, getattr(model, "wv", model)
+    return model, model.wv
 
 
 def _write(model: Any, output: Path) -> None:

@@ -1,6 +1,7 @@
 """A first look: train on the Wikipedia sample in gensim's wheel, and teach it invented words."""
 
 import bz2
+import re
 import time
 from collections.abc import Iterator
 
@@ -20,17 +21,18 @@ EXAMPLES = {
 
 
 def sample_sentences() -> list[list[str]]:
-    """The sample's paragraphs, without markup, as lower-case tokens."""
+    """The sample's sentences, without markup, as lower-case tokens."""
     with bz2.open(datapath(_SAMPLE)) as file:
         pages = [filter_wiki(text) for _, text, _ in extract_pages(file, ("0",))]
-    lines = (line for page in pages for line in page.splitlines())
+    lines = (line for page in pages for line in re.split(r"\n|\. ", page))
     return [tokens for line in lines if len(tokens := simple_preprocess(line, min_len=1)) > 4]
 
 
 def run() -> Iterator[str]:
     """Yield the lines to print, as they become known."""
     sentences = sample_sentences()
-    yield f"Training on {sum(map(len, sentences)):,} words of Wikipedia (the first run also compiles)..."
+    size = sum(map(len, sentences))
+    yield f"Training on {size:,} words of Wikipedia (the first run also compiles)..."
     started = time.perf_counter()
     model = Word2Vec(sentences, sg=1, epochs=20, workers=2)
     yield f"Learned {len(model.wv):,} words in {time.perf_counter() - started:.1f} s."

@@ -1,6 +1,5 @@
 """What a `KeyedVectors` keeps between calls, so that adding a word costs no pass over the rest."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ from . import attributes
 from .corpus.encoded import EncodedCorpus
 from .corpus.files import is_path
 from .corpus.matched import MatchedCorpus
-from .corpus.matching import Matcher, Sentences, key_for
+from .corpus.matching import Examples, Matcher, key_for
 from .corpus.sources import Corpus, rows_of
 from .jit import Array
 from .nonce.inference import Inferrer, Queries
@@ -38,7 +37,7 @@ class Guesser:
         guesser: Guesser | None = vars(wv).get("_guesser")
         # The indexes over spellings are slow to build, and do without the last few additions.
         if guesser is None or wv.changes.given - guesser._indexed > len(wv) // 20:
-            guesser = vars(wv)["_guesser"] = cls(wv)
+            guesser = wv.__dict__["_guesser"] = cls(wv)
         elif wv.changes.given != guesser._given:
             guesser._given = wv.changes.given
             guesser.hidden &= cls._guessed(wv)
@@ -48,14 +47,13 @@ class Guesser:
         return guesser
 
     def queries(
-        self, wv: VectorStore, examples: Mapping[str, Sentences], use_spelling: bool
+        self, wv: VectorStore, examples: Examples, use_spelling: bool, required: bool = True
     ) -> Queries:
-        keys = [key_for(word) for word in examples]
+        keys = [key_for(word) for word, _ in examples]
         own = rows_of(keys, wv.key_to_index)
         own[[key in self.hidden for key in keys]] = -1
-        return Queries(
-            self.matcher.find(examples), keys if use_spelling else [None] * len(keys), own
-        )
+        spellings = keys if use_spelling else [None] * len(keys)
+        return Queries(self.matcher.find(examples, required), spellings, own)
 
     def vectors(self, queries: Queries, method: str) -> Array:
         """Guesses of a typical length; zero where there is no evidence."""

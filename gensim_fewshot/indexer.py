@@ -27,7 +27,7 @@ class AnnoyIndexer:
     def __init__(self, model: Any, num_trees: int = 20) -> None:
         if not isinstance(getattr(model, "wv", model), KeyedVectors):
             raise ValueError(
-                f"Expected this package's KeyedVectors or Word2Vec, but got {type(model).__name__}. "
+                f"Expected our KeyedVectors or Word2Vec, but got {type(model).__name__}. "
                 "Convert gensim's with KeyedVectors.from_gensim."
             )
         if num_trees < 1:

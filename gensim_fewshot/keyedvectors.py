@@ -11,13 +11,13 @@ from . import attributes, rare_words
 from .corpus.contexts import sample_contexts
 from .corpus.files import PathLike
 from .corpus.matched import MatchedCorpus
-from .corpus.matching import Sentences, key_for
+from .corpus.matching import Examples, Sentences, key_for
 from .corpus.sources import Corpus
 from .evaluation import datasets, fewshot
 from .guesser import Guesser
 from .jit import Array
 from .nonce import explain
-from .nonce.fitting import MEMORY_SIZE, check_memory_size, fit_afresh, top_size
+from .nonce.fitting import MEMORY_SIZE, check_memory_size, fit_text, top_size
 from .nonce.inference import METHODS, Queries
 from .reports import Explanation, RareWordReport, Scored
 from .store import INFERRED
@@ -39,16 +39,16 @@ class KeyedVectors(PersistentVectors):
         Parameters
         ----------
         corpus : path or iterable of token lists
-            Any text in the vectors' language. A few million words give most of the gain.
+            Any text in the vectors' language. A few million words give most of the gain. A text
+            much shorter than the last one refines that fit, and a longer one replaces it.
         """
         check_memory_size(memory_size)
         self._fit(Guesser.of(self).read(self, corpus), memory_size, seed)
 
     def _fit(self, text: MatchedCorpus, memory_size: int = MEMORY_SIZE, seed: int = 1) -> None:
-        fitted = fit_afresh(
-            attributes.space_of(self, text_shares=text.shares), text, memory_size, seed
-        )
-        if attributes.real_counts(self) is None:
+        space = attributes.space_of(self, text_shares=text.shares)
+        fitted = fit_text(space, text, memory_size, seed, attributes.read_fitted(self))
+        if attributes.real_counts(self) is None and text.counts.sum() >= fitted.tokens:
             self.expandos[attributes.SHARE] = text.shares
         attributes.write_fitted(self, fitted)
 
@@ -56,7 +56,7 @@ class KeyedVectors(PersistentVectors):
         self, word: str, sentences: Sentences, *, method: str = "learned", use_spelling: bool = True
     ) -> Array:
         """Return the vector that `add_nonce` would add. A known word's own row is not used."""
-        return self._guess({key_for(word): sentences}, method, use_spelling)[1][0]
+        return self._guess([(word, sentences)], method, use_spelling)[1][0]
 
     def add_nonce(
         self,
@@ -113,13 +113,11 @@ class KeyedVectors(PersistentVectors):
                 )
         if not keys:
             return {}
-        queries, vectors = self._guess(examples, method, use_spelling)
+        queries, vectors = self._guess(list(examples.items()), method, use_spelling)
         self._add_guesses(keys, vectors, queries.contexts.sizes)
         return dict(zip(keys, vectors, strict=True))
 
-    def _guess(
-        self, examples: Mapping[str, Sentences], method: str, use_spelling: bool
-    ) -> tuple[Queries, Array]:
+    def _guess(self, examples: Examples, method: str, use_spelling: bool) -> tuple[Queries, Array]:
         guesser = Guesser.of(self)
         guesser.inferrer.check(method)
         queries = guesser.queries(self, examples, use_spelling)
@@ -127,7 +125,7 @@ class KeyedVectors(PersistentVectors):
         usable = vectors.any(axis=1) & np.isfinite(vectors).all(axis=1)
         if not usable.all():
             raise ValueError(
-                f"There is no evidence for {list(examples)[usable.argmin()]!r}: the model knows none "
+                f"There is no evidence for {examples[usable.argmin()][0]!r}: the model knows none "
                 "of the words around it. Give a sentence with some common words."
             )
         return queries, vectors
@@ -180,7 +178,7 @@ class KeyedVectors(PersistentVectors):
         logger.info(
             "adding %i words; %i more have no known word near them", usable.sum(), (~usable).sum()
         )
-        words = [word for word, keep in zip(words, usable, strict=True) if keep]
+        words = [words[i] for i in np.flatnonzero(usable)]
         if words:
             self._add_guesses(words, vectors[usable], counts[ids[usable]])
         return words
@@ -189,7 +187,7 @@ class KeyedVectors(PersistentVectors):
         self, word: str, sentences: Sentences, *, use_spelling: bool = True, topn: int = 8
     ) -> Explanation:
         """Show where `add_nonce` would put a word, why, and how sure it is. Changes nothing."""
-        query, vectors = self._guess({key_for(word): sentences}, "learned", use_spelling)
+        query, vectors = self._guess([(word, sentences)], "learned", use_spelling)
         guesser = Guesser.of(self)
         key = key_for(word)
         prototypes, matches, confidence = explain.recalled(guesser.inferrer, query)
@@ -212,7 +210,7 @@ class KeyedVectors(PersistentVectors):
             prototypes=named(*prototypes),
             spelling_matches=named(*matches),
             confidence=confidence,
-            top=top_size(np.count_nonzero(guesser.inferrer.space.shares)),
+            top=top_size(int(np.count_nonzero(guesser.inferrer.space.shares))),
         )
 
     def smooth_rare(
@@ -250,7 +248,7 @@ class KeyedVectors(PersistentVectors):
         rare_count: int = 22,
         counts: Mapping[Any, int] | Corpus | None = None,
     ) -> RareWordReport:
-        """Estimate each rare word afresh, from its vector, its contexts in `corpus` and its spelling.
+        """Estimate each rare word afresh, from its vector, its contexts and its spelling.
 
         Fits the vectors on `corpus` first, if they have not been. `counts` is as for `smooth_rare`,
         and is not needed if `corpus` is the training text.
@@ -287,15 +285,16 @@ class KeyedVectors(PersistentVectors):
         `truth` holds the true vectors, by default these. For a fair score, remove the test words
         from these before fitting.
         """
+        guess = datasets.guess_with(self, method, use_spelling)
         return datasets.score_ranks(
-            self, datasets.read_sentences(path), truth, method, use_spelling
+            guess, self if truth is None else truth, datasets.read_sentences(path)
         )
 
     def evaluate_chimeras(
         self, path: PathLike, *, method: str = "learned"
     ) -> datasets.Correlations:
-        """Score a Chimeras file: the mean Spearman of each guess's cosines with people's ratings."""
-        return datasets.score_chimeras(self, path, method)
+        """Score a Chimeras file: the mean Spearman of cosines with people's ratings."""
+        return datasets.score_chimeras(datasets.guess_with(self, method, False), self, path)
 
     def evaluate_crw(
         self,
@@ -307,5 +306,6 @@ class KeyedVectors(PersistentVectors):
         method: str = "learned",
         use_spelling: bool = True,
     ) -> datasets.Correlations:
-        """Score Contextual Rare Words: `word TAB rare word TAB rating` and `rare word TAB sentence`."""
-        return datasets.score_crw(self, pairs, contexts, shots, draws, method, use_spelling)
+        """Score Contextual Rare Words: `word TAB rare TAB rating` and `rare TAB sentence` lines."""
+        guess = datasets.guess_with(self, method, use_spelling)
+        return datasets.score_crw(guess, self, pairs, contexts, shots, draws)

@@ -63,8 +63,6 @@ def is_vector_format(path: Path) -> bool:
 
 def write_model(model: Word2Vec | KeyedVectors, path: Path) -> None:
     if is_vector_format(path):
-        getattr(model, "wv", model).save_word2vec_format(
-            path, binary=_suffix(path) not in _TEXT_SUFFIXES
-        )
+        model.wv.save_word2vec_format(path, binary=_suffix(path) not in _TEXT_SUFFIXES)
     else:
         model.save(path)

@@ -74,7 +74,7 @@ def refit(wv: Any, corpus: Any, rare_count: int, counts: Any) -> RareWordReport:
         return _rewrite(wv, rows, wv.vectors[rows], int(rare.sum()), {"rare_count": rare_count})
     if Guesser.of(wv).inferrer.fitted.adapter is None:
         wv._fit(text)
-    refitter = Refitter(Guesser.of(wv).inferrer, rows, frequencies, seen, text.chunks(usable))
+    refitter = Refitter(Guesser(wv).inferrer, rows, frequencies, seen, text.chunks(usable))
     vectors, trust = refitter.refit()
     moved = vectors.any(axis=1)
     settings = {
@@ -99,7 +99,7 @@ def _counts(wv: Any, counts: Any) -> Array | None:
     if counts is None:
         return attributes.real_counts(wv)
     if isinstance(counts, Mapping):
-        result = np.array([counts.get(key, 0) for key in wv.index_to_key], np.float64)
+        result: Array = np.array([counts.get(key, 0) for key in wv.index_to_key], np.float64)
     else:
         result = Guesser.of(wv).read(wv, counts).counts[: len(wv)]
     if not (result > 0).any():

@@ -18,8 +18,8 @@ from .training.kernel import Rules
 from .training.sampling import alias_table
 from .training.tables import Weights
 
-SKIP_GRAM_CUE_WEIGHT = 0.3
-CBOW_CUE_WEIGHT = 0.05
+SKIP_GRAM_CUE_WEIGHT = 0.6
+CBOW_CUE_WEIGHT = 0.1
 HOT_ROWS = 400  # per matrix; with their copies they fill about half of a core's own cache
 HOT_COUNT = 1_000  # a word with fewer occurrences needs every one of its updates, and gets no copy
 
@@ -133,7 +133,7 @@ class Session:
     def _cue_index(self) -> cues.CueIndex:
         model = self.model
         if not (model.bigram_buckets and model.negative and self._cue_weight()):
-            return cues.index_cues(cues.empty_table(1), cues.hash_words([]), 1, 1.0)
+            return cues.index_cues(cues.empty_table(1), cues.hash_words([]), np.zeros(0), 1, 1.0)
         table = cues.CueTable(
             model.fewshot_cue_bins, model.fewshot_cue_counts, model.fewshot_cue_vectors
         )
@@ -143,4 +143,6 @@ class Session:
             table = cues.grow_table(table, chunks, hashes, buckets)
             model.fewshot_cue_bins, model.fewshot_cue_counts, model.fewshot_cue_vectors = table
             self._cues_counted = True
-        return cues.index_cues(table, hashes, buckets, model.ns_exponent)
+        return cues.index_cues(
+            table, hashes, model.wv.expandos["count"], buckets, model.ns_exponent
+        )

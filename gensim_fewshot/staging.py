@@ -39,6 +39,8 @@ def staged(target: Any) -> Iterator[Any]:
     if not path.parent.is_dir():
         raise FileNotFoundError(f"Cannot write {path}: the folder {path.parent} does not exist.")
     finish(path)
+    if (_commit_folder(path) / _REPLACES).exists():
+        _discard(_commit_folder(path))
     for abandoned in path.parent.glob(glob.escape(path.name) + ".staging-????????"):
         _discard(abandoned)
     stage = Path(tempfile.mkdtemp(prefix=path.name + ".staging-", dir=path.parent))
@@ -53,8 +55,9 @@ def staged(target: Any) -> Iterator[Any]:
             _publish(files[0], path.parent)
         else:
             (stage / _REPLACES).write_text(_fingerprint(path))
-            stage.rename(commit_folder(path))
+            stage.rename(_commit_folder(path))
             _move_out(path)
+            _discard(_commit_folder(path))
     finally:
         shutil.rmtree(stage, ignore_errors=True)
 
@@ -62,22 +65,28 @@ def staged(target: Any) -> Iterator[Any]:
 @contextlib.contextmanager
 def open_output(target: Any, append: bool = False) -> Iterator[IO[bytes]]:
     """Open one file for writing. Unless appending, it appears whole or not at all."""
-    with contextlib.nullcontext(target) if append else staged(target) as name:
-        with smart_open.open(name, "ab" if append else "wb") as file:
-            yield file
+    destination = contextlib.nullcontext(target) if append else staged(target)
+    with destination as name, smart_open.open(name, "ab" if append else "wb") as file:
+        yield file
 
 
-def finish(path: Path) -> None:
-    """Complete a save that was cut short after its commit."""
-    folder = commit_folder(path)
-    with contextlib.suppress(FileNotFoundError, NotADirectoryError):
-        if (folder / _REPLACES).read_text() == _fingerprint(path):
-            _move_out(path)
-        else:  # the main file has moved out already, or stock gensim has saved over it since
-            _discard(folder)
+def finish(path: Path) -> bool:
+    """Complete a save that has been committed, and say whether there was one.
+
+    A commit folder is stale once the main file differs from the one that it was to replace: either
+    its own has moved out, or stock gensim has saved over it since.
+    """
+    try:
+        replaces = (_commit_folder(path) / _REPLACES).read_text()
+    except (FileNotFoundError, NotADirectoryError):
+        return False
+    if replaces != _fingerprint(path):
+        return False
+    _move_out(path)
+    return True
 
 
-def commit_folder(path: Path) -> Path:
+def _commit_folder(path: Path) -> Path:
     return path.with_name(path.name + ".commit")
 
 
@@ -97,12 +106,14 @@ def _publish(file: Path, folder: Path) -> None:
 
 
 def _move_out(path: Path) -> None:
-    folder = commit_folder(path)
-    with contextlib.suppress(FileNotFoundError):  # another process is finishing it
-        for file in sorted(folder.iterdir(), key=lambda file: file.name == path.name):
-            if file.name != _REPLACES:
+    """The main file goes last. A reader in another process may be moving the same files."""
+    for file in sorted(_commit_folder(path).glob("*"), key=lambda file: file.name == path.name):
+        if file.name != _REPLACES:
+            try:
                 _publish(file, path.parent)
-        _discard(folder)
+            except FileNotFoundError:
+                if file.exists() and not (path.parent / file.name).exists():
+                    raise  # the destination is a broken link
 
 
 def _discard(folder: Path) -> None:

@@ -12,7 +12,7 @@ from typing import Any
 from gensim import utils
 
 from .corpus.files import is_path
-from .staging import commit_folder, finish, is_local, staged
+from .staging import finish, is_local, staged
 
 FORMAT = 1
 PREFIX = "fewshot_"  # of every attribute that holds state of ours
@@ -72,11 +72,15 @@ def load(source: Any, mmap: str | None, adopt: Any) -> Any:
     path = Path(source).expanduser()
     while True:
         finish(path)
-        before = path.stat()
+        before = _identity(path)
         model = _read(path, mmap, adopt)
-        saving = (commit_folder(path) / path.name).exists()
-        if not saving and os.path.samestat(before, path.stat()):
+        if not finish(path) and _identity(path) == before:
             return model  # otherwise a save ran meanwhile, and the files may be a mix
+
+
+def _identity(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_ino, status.st_ctime_ns
 
 
 def _read(source: Any, mmap: str | None, adopt: Any) -> Any:

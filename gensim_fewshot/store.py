@@ -50,7 +50,7 @@ class VectorStore(stock.KeyedVectors):
         """Drop all that was derived from the vectors."""
         self.norms = None
         for name in self._TRANSIENT:
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
 
     def fill_norms(self, force: bool = False) -> None:
         """Compute the vectors' lengths. Pass `force=True` after editing `vectors` directly."""
@@ -65,7 +65,7 @@ class VectorStore(stock.KeyedVectors):
         row = self.key_to_index.get(key)
         # A copy, because rewrites happen in place and must not reach a vector fetched earlier.
         vector: Array = self.vectors[self.get_index(key) if row is None else row].copy()
-        vector.setflags(False)
+        vector.setflags(write=False)
         return vector
 
     @staticmethod
@@ -120,7 +120,7 @@ class VectorStore(stock.KeyedVectors):
         extras: Mapping[str, Any] | None = None,
         replace: bool = False,
     ) -> None:
-        """Add vectors, all or none. Of a key given twice the first counts, or with `replace` the last."""
+        """Add vectors, all or none. A repeated key's first counts, or with `replace` its last."""
         if isinstance(keys, _KEY_TYPES):
             keys, weights = [keys], np.reshape(weights, (1, -1))
         keys = list(keys)
@@ -194,10 +194,10 @@ class VectorStore(stock.KeyedVectors):
         return 0
 
     def _grown(self, name: str, array: Array, size: int) -> Array:
-        """A writable array of `size` rows that starts as `array` does, with room to spare behind."""
+        """A writable array of `size` rows that starts as `array` does, with room to grow."""
         if len(array) == size and _is_private(array):
             return array
-        buffers = vars(self).setdefault("_buffers", {})
+        buffers = self.__dict__.setdefault("_buffers", {})
         buffer, view = buffers.get(name, (None, None))
         if view is not array or len(buffer) < size:  # gensim's methods rebind these attributes
             buffer = np.zeros((size + size // 4 + 16, *array.shape[1:]), array.dtype)

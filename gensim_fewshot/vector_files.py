@@ -64,8 +64,8 @@ class VectorFile:
                 raise EOFError(f"{self.path} ends after {seen:,} of its {count:,} vectors.")
             if not limit and not binary and next(lines, None):
                 raise ValueError(
-                    f"{self.path} holds more than the {count:,} vectors that its first line states. "
-                    f"Correct that line, or pass limit={count}."
+                    f"{self.path} holds more than the {count:,} vectors in its header. "
+                    f"Correct that, or pass limit={count}."
                 )
         vectors = np.frombuffer(data, np.float32 if binary else dtype).reshape(len(keys), size)
         return keys, vectors.astype(dtype, copy=False)
@@ -108,8 +108,8 @@ class VectorFile:
                 yield key, np.array(values, np.float64).astype(dtype).tobytes()
             except ValueError as error:
                 raise ValueError(
-                    f"{self.path}, line {number}: expected a word and {size} numbers ({error!s:.60}). "
-                    "For a binary file, pass binary=True."
+                    f"{self.path}, line {number}: expected a word and {size} numbers "
+                    f"({error!s:.60}). For a binary file, pass binary=True."
                 ) from None
 
     def _binary_rows(self, file: IO[bytes], size: int) -> Iterator[tuple[str, bytes]]:

@@ -49,6 +49,11 @@ class PersistentVectors(VectorStore):
         result.vectors.setflags(write=isinstance(source, cls))
         return result
 
+    @property
+    def wv(self) -> Self:
+        """Themselves. gensim's `load` returns a whole model if the file has one; ours does not."""
+        return self
+
     def vectors_for_all(
         self, keys: Iterable[Any], allow_inference: bool = True, copy_vecattrs: bool = False
     ) -> Self:

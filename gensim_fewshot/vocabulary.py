@@ -12,8 +12,7 @@ from gensim import utils
 from gensim.models import word2vec as stock
 
 from .corpus.encoded import EncodedCorpus
-from .corpus.files import PathLike, read_lines
-from .corpus.files import is_path
+from .corpus.files import PathLike, is_path, read_lines
 from .corpus.sources import CorpusError, file_of, is_one_shot, rows_of
 from .jit import Array
 from .keyedvectors import KeyedVectors
@@ -167,7 +166,10 @@ class VocabularyModel(stock.Word2Vec):
         self.cum_table = np.round(total / total[-1:] * domain).astype(np.uint32)
 
     def prepare_weights(self, update: bool = False) -> None:
-        self.wv.resize_vectors(seed=self.seed)
+        if update or hasattr(self, "syn1neg") or hasattr(self, "syn1"):
+            self.wv.resize_vectors(seed=self.seed)
+        else:
+            self.init_weights()
         self._align()
 
     def reset_from(self, other_model: Any) -> None:
@@ -262,7 +264,7 @@ class VocabularyModel(stock.Word2Vec):
 
 
 def _tolerate_strings(sentences: Iterable[Any]) -> Iterator[Any]:
-    """gensim's `build_vocab` only warns of strings, and counts their characters. `train` refuses."""
+    """As gensim's does, `build_vocab` only warns of strings. `train` refuses them."""
     warned = False
     for sentence in sentences:
         if isinstance(sentence, str):

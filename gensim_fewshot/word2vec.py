@@ -12,6 +12,7 @@ from gensim.models import word2vec as stock
 
 from . import storage
 from .callbacks import MemoryCallback
+from .corpus.encoded import EncodedCorpus
 from .corpus.files import is_path
 from .corpus.sources import CorpusError
 from .keyedvectors import KeyedVectors
@@ -35,6 +36,17 @@ _LIMITS = {
     "bigram_weight": (0, 100),
     "memory_size": (0, MAX_MEMORY_SIZE),
 }
+
+
+class _SessionMemory(MemoryCallback):
+    """The default callback. It shares the session's text, so that the corpus is not read again."""
+
+    def __init__(self, session: Session, memory_size: int) -> None:
+        super().__init__((), memory_size)
+        self._session = session
+
+    def _read(self) -> EncodedCorpus:
+        return self._session.text
 
 
 class Word2Vec(VocabularyModel):
@@ -71,7 +83,7 @@ class Word2Vec(VocabularyModel):
             super().__init__(sentences, corpus_file, int(vector_size), *args, **kwargs)
         finally:
             del self._constructing
-            vars(self).pop("_encoded", None)
+            self.__dict__.pop("_encoded", None)
 
     def _reset_cues(self) -> None:
         table = cues.empty_table(max(self.wv.vector_size, 0))
@@ -105,10 +117,12 @@ class Word2Vec(VocabularyModel):
     ) -> tuple[int, int]:
         """Train as gensim does, then refresh what `add_nonce` has learned."""
         corpus = corpus_file if corpus_iterable is None else corpus_iterable
-        session = Session(self, corpus, vars(self).pop("_encoded", None), watched=bool(callbacks))
+        session = Session(
+            self, corpus, self.__dict__.pop("_encoded", None), watched=bool(callbacks)
+        )
         callbacks = list(callbacks)
         if self.memory_size and not any(isinstance(each, MemoryCallback) for each in callbacks):
-            callbacks.insert(0, MemoryCallback(lambda: session.text, self.memory_size))
+            callbacks.insert(0, _SessionMemory(session, self.memory_size))
         earlier_epochs = self.epochs
         try:
             return tuple(
@@ -246,7 +260,7 @@ class Word2Vec(VocabularyModel):
         """Fill in what a model of gensim's lacks."""
         self.wv = KeyedVectors._adopt(self.wv, source)
         for name, plain in [("bigram_buckets", 0), ("bigram_weight", None), ("memory_size", 0)]:
-            vars(self).setdefault(name, plain)
+            self.__dict__.setdefault(name, plain)
         if getattr(self, "fewshot_cue_vectors", None) is None:
             self._reset_cues()
         return self

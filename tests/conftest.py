@@ -41,7 +41,7 @@ def topic_corpus(sentences, seed=0):
 
 def topic_of(wv, vector):
     """The topic that most of a vector's neighbours have."""
-    topics = [word[:5] for word, _ in wv.most_similar([vector], topn=9)]
+    topics = [word[:5] for word, _ in wv.most_similar([vector], topn=9, restrict_vocab=1000)]
     return max(TOPICS, key=topics.count)
 
 

@@ -13,7 +13,7 @@ calls = []
 
 
 def proxy(module, **changes):
-    """gensim's own modules stay as they are: its `super` calls and pickles look classes up there."""
+    """gensim's modules stay as they are: its `super` calls and pickles find classes there."""
     return types.SimpleNamespace(**{**vars(module), **changes})
 
 

@@ -72,7 +72,8 @@ def test_clusters_find_the_toy_grammar(clusters, corpus):
 
 
 def test_assign_is_the_best_move_and_survives_saving(tmp_path):
-    tokens = "the cat sat a dog ran the dog sat a cat ran the fox sat".split() * 5
+    text = "the cat sat a dog ran the dog sat a cat ran the fox sat " * 5
+    tokens = text.split()
     BrownClusters.fit([tokens], 3).save(tmp_path / "paths")
     loaded = BrownClusters.load(tmp_path / "paths")
     before = dict(loaded)

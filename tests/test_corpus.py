@@ -88,7 +88,7 @@ def test_sampled_contexts_stay_in_their_sentence_and_hide_the_word():
 
 def matched(vocabulary, word, sentence):
     keys = vocabulary.split()
-    contexts = Matcher({key: row for row, key in enumerate(keys)}).find({word: [sentence]})
+    contexts = Matcher({key: row for row, key in enumerate(keys)}).find([(word, [sentence])])
     return " ".join("_" if i == SLOT else "?" if i < 0 else keys[i] for i in contexts.ids)
 
 

@@ -33,12 +33,12 @@ def rules(**changes):
         locks=np.ones(WORDS, np.float32),
         noise=alias_table(np.ones(WORDS)),
         tree=NO_TREE,
-        cues=cues.index_cues(cues.empty_table(1), HASHES, 1, 1.0),
+        cues=cues.index_cues(cues.empty_table(1), HASHES, np.ones(WORDS), 1, 1.0),
     )._replace(**changes)
 
 
 def run(sentence, size, kind, settings, outputs=WORDS, hot=0):
-    """Train one sentence. Return the matrices before and after, each token's blocks, and the loss."""
+    """Train one sentence. Return the matrices before and after, the blocks, and the loss."""
     random = np.random.default_rng(size)
     before = [random.normal(0, size**-0.25, (rows, size)) for rows in (WORDS, outputs)]
     weights = [Weights(np.zeros((0, 1)), range(0), 1) for _ in range(4)]
@@ -143,10 +143,13 @@ def test_cues_are_positional_and_stay_within_sentences():
 @pytest.mark.parametrize("cbow", [False, True])
 def test_cues_match_the_reference_and_ignore_subsampling(cbow, monkeypatch):
     monkeypatch.setattr(cues, "SAMPLE", 0)
+    monkeypatch.setattr(cues, "TARGET_SAMPLE", 0)
     sentence = [0, 1, 2, 3, 4]
     table = count_cues([sentence])
     keep = np.where(np.arange(WORDS) == 2, 2**32 - 1, 0).astype(np.uint32)
-    settings = rules(cbow=cbow, keep=keep, cues=cues.index_cues(table, HASHES, 10**6, 0.75))
+    settings = rules(
+        cbow=cbow, keep=keep, cues=cues.index_cues(table, HASHES, np.ones(WORDS), 10**6, 0.75)
+    )
     before, after, [[(picks, rates)]], _ = run(sentence, 20, 3, settings, len(table.bins))
     assert len(set(picks[:4])) == 4
     np.testing.assert_allclose(rates, ALPHA * 0.5 * np.array([1, 1, 1, 1, -10, -10]), rtol=1e-6)

@@ -172,6 +172,18 @@ def test_an_adapter_that_does_not_help_is_dropped(corpus):
     np.testing.assert_allclose(*guesses, atol=1e-5)
 
 
+def test_common_words_are_found_in_vectors_of_no_order():
+    """They are short, and lie far from the direction that rare words share."""
+    random = np.random.default_rng(0)
+    words = [f"{'w' * (3 + i % 9)}{i}" for i in range(2_000)] + ["the"]
+    vectors = random.normal(size=(len(words), 16)) + 1
+    vectors[-1] -= 1
+    wv = KeyedVectors(16)
+    wv.add_vectors(words, vectors)
+    guess = unit(wv.infer_nonce("x", f"the the the x {words[0]}"))
+    assert guess @ unit(vectors[0] - 1) > 0.8
+
+
 def test_plain_training_fits_nothing(small):
     model = Word2Vec(small, **PLAIN)
     assert not len(model.fewshot_cue_bins) and not hasattr(model.wv, "fewshot_memory_keys")
@@ -185,11 +197,13 @@ def test_other_float_types(wv, dtype):
 
 
 def test_spelling_helps_only_when_asked(bare):
+    bare["smelter"] = bare["metal2"] + bare["metal90"]
+
     def likeness(**options):
-        return unit(bare.infer_nonce("metal117s", "___ metal2", **options)) @ unit(bare["metal117"])
+        return unit(bare.infer_nonce("smelters", "___ metal2", **options)) @ unit(bare["smelter"])
 
     assert likeness() > likeness(use_spelling=False) + 0.05
-    assert bare.explain_nonce("metal117s", "___ metal2").spelling_matches[0][0] == "metal117"
+    assert bare.explain_nonce("smelters", "___ metal2").spelling_matches[0][0] == "smelter"
 
 
 def test_add_unknown_words_reads_a_file_as_typed_text(wv, tmp_path):

@@ -27,7 +27,8 @@ class Counted:
 
     def __iter__(self):
         self.passes += 1
-        for self.served, sentence in enumerate(self.sentences):
+        for served, sentence in enumerate(self.sentences):
+            self.served = served
             if self.passes == self.on_pass and self.served == 10:
                 self.action()
             yield sentence

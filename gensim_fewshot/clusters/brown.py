@@ -18,7 +18,7 @@ from ..corpus.sources import Corpus, rows_of
 from ..jit import Array
 from ..progress import progress_bar
 from . import exchange
-from .bigrams import class_bigrams, count_bigrams, mutual_information, neighbours
+from .bigrams import class_bigrams, count_bigrams, mutual_information
 from .merges import bit_strings, merge_order
 from .paths import format_entries, read_entries
 
@@ -110,7 +110,7 @@ class BrownClusters(Mapping[Any, str]):
         if key in self:
             raise ValueError(f"{key!r} already has a cluster.")
         self._statistics()
-        contexts = self._matcher.find({word: sentences})
+        contexts = self._matcher.find([(word, sentences)])
         start, slot, end = contexts.places.T
         sides = contexts.ids[slot[slot + 1 < end] + 1], contexts.ids[slot[slot > start] - 1]
         met = [self._classes[ids[ids >= 0]] for ids in sides]

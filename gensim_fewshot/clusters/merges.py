@@ -65,7 +65,7 @@ def _best_pair(sides: Array, margins: Array, shared: Array, alive: Array, gains:
 
 
 def merge_order(table: Array) -> Iterator[tuple[int, int]]:
-    """Yield each pair (a, b) whose merge loses the least mutual information. The union is then a."""
+    """Yield each pair (a, b) whose merge loses the least information. The union is then a."""
     sides = np.ascontiguousarray([table, table.T], np.float32)
     margins = np.array([table.sum(axis=1), table.sum(axis=0), table.diagonal()], np.float32)
     names, alive = np.arange(len(table)), np.ones(len(table), bool)

@@ -37,10 +37,10 @@ class EncodedCorpus:
         self.counts = counts[: len(self.words)]
 
     def chunks(self, rows: Array | None = None) -> Iterator[Chunk]:
-        """Replay the text, with rows[i] in place of word i if given. Not for two threads at once."""
+        """Replay the text, with rows[i] in place of word i if `rows` is given."""
         position = 0
         for tokens, bounds in self._sizes:
             chunk = Chunk(np.empty(tokens, np.int32), np.empty(bounds, np.int64))
             self._file.seek(position)
-            position += self._file.readinto(chunk.ids) + self._file.readinto(chunk.bounds)
+            position += self._file.readinto(chunk.ids.data) + self._file.readinto(chunk.bounds.data)
             yield chunk if rows is None else Chunk(rows.take(chunk.ids), chunk.bounds)

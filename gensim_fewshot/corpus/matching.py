@@ -10,6 +10,7 @@ from typing import Any
 from .contexts import Contexts, from_sentences
 
 Sentences = str | Iterable[str | Sequence[Any]]
+Examples = Sequence[tuple[str, Sentences]]
 
 PLACEHOLDER = "___"
 UNKNOWN, SLOT = -1, -2
@@ -121,9 +122,10 @@ class Matcher:
             return [(self._index.get(token, UNKNOWN), None)]
         if (row := self.row(token)) >= 0:
             return [(row, None)]
-        runs = []  # words, and single marks
+        runs: list[str] = []  # words, and single marks
         for letters, run in groupby(unify(token), _is_letter):
-            runs += ["".join(run)] if letters else run
+            text = "".join(run)
+            runs += [text] if letters else text
         pieces: list[tuple[int, str | None]] = []
         start = 0
         while start < len(runs):
@@ -136,7 +138,7 @@ class Matcher:
         return pieces
 
     def _longest_known(self, runs: list[str], start: int) -> tuple[int, int]:
-        """Rejoin runs that make a key, as "U.S." or "'s" may, or an unknown compound ("covid-19")."""
+        """Rejoin runs that make a key ("U.S.", "'s") or an unknown compound ("covid-19")."""
         end = start + 1
         while (
             end + 1 < len(runs)
@@ -179,15 +181,15 @@ class Matcher:
             rows += cache[token]
         return rows
 
-    def find(self, examples: Mapping[str, Sentences]) -> Contexts:
-        """Each word's occurrences in its sentences. Raises ValueError if a word has none."""
+    def find(self, examples: Examples, required: bool = True) -> Contexts:
+        """Each word's occurrences in its sentences. If `required`, having none is a ValueError."""
         groups = []
-        for word, sentences in examples.items():
+        for word, sentences in examples:
             needle = fold(key_for(word))
             needle = " ".join(needle.replace("_", " ").split()) or needle
             marked = (self._mark(needle, each) for each in _as_sentences(word, sentences))
             groups.append([rows for rows in marked if rows])
-            if not groups[-1]:
+            if required and not groups[-1]:
                 raise ValueError(
                     f"{word!r} occurs in none of its sentences. Use the word itself, or "
                     f"{PLACEHOLDER}, to mark its place. (A list of strings is a list of sentences.)"
@@ -219,7 +221,7 @@ def _slots(needle: str, text: str) -> Iterator[tuple[int, int]]:
     haystack = _lower(text)
     if " " in needle:  # "black hole" also stands for "black_hole" and "black-hole"
         needle, haystack = needle.replace("-", " "), haystack.replace("_", " ").replace("-", " ")
-    start = haystack.find(needle)
+    start = haystack.find(needle) if needle else -1
     while start >= 0:
         end = start + len(needle)
         if (start == 0 or _parted(text[start - 1], text[start])) and (
@@ -244,6 +246,7 @@ def _as_sentences(word: str, sentences: Any) -> list[Any]:
     for sentence in found:
         if isinstance(sentence, bytes) or not hasattr(sentence, "__len__"):
             raise ValueError(
-                f"A sentence for {word!r} must be a string or a list of tokens, not {sentence!r:.60}."
+                f"A sentence for {word!r} must be a string or a list of tokens, "
+                f"not {sentence!r:.60}."
             )
     return found

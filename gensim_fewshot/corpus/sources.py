@@ -20,7 +20,7 @@ _BATCH = 8_000  # tokens; their strings are still in cache when they are looked 
 
 
 class CorpusError(TypeError, ValueError):
-    """A corpus of the wrong kind. gensim calls this a TypeError and our own methods a ValueError."""
+    """A corpus of the wrong kind. To gensim that is a TypeError, and to us a ValueError."""
 
 
 def is_one_shot(corpus: object) -> bool:

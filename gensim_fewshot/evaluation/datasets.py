@@ -3,9 +3,8 @@
 An item that the model refuses counts against it: as the worst rank, or as no correlation.
 """
 
-import contextlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,11 +12,13 @@ import numpy as np
 from scipy.stats import spearmanr
 
 from ..corpus.files import PathLike, read_lines
-from ..corpus.matching import PLACEHOLDER, Sentences
+from ..corpus.matching import PLACEHOLDER, Examples
 from ..guesser import Guesser
 from ..jit import Array
 from ..store import VectorStore
 from ..vectors import count_ahead, dots, unit
+
+Guess = Callable[[Examples], Array]  # a vector for each example; zero for a refusal
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Correlations:
         return float(np.mean(self.values))
 
     def __str__(self) -> str:
-        return f"mean Spearman {self.spearman:.3f} (over {len(self.values):,}, {self.skipped:,} skipped)"
+        return f"Spearman {self.spearman:.3f} (mean of {len(self.values)}, {self.skipped} skipped)"
 
 
 def rank_guesses(guesses: Array, rows: Array, units: Array) -> Array:
@@ -100,18 +101,14 @@ def read_chimeras(path: PathLike) -> list[tuple[list[str], list[str], Array]]:
     return items
 
 
-def _guesses(
-    wv: Any, items: Sequence[tuple[str, Sentences]], method: str, use_spelling: bool
-) -> Array:
-    if not items:
-        raise ValueError("The model knows none of the words that this file needs.")
-    if isinstance(wv, VectorStore):
-        Guesser.of(wv).inferrer.check(method)  # a wrong method is an error, not a refusal
-    guesses = np.zeros((len(items), wv.vector_size), np.float32)
-    for guess, (word, sentences) in zip(guesses, items, strict=True):
-        with contextlib.suppress(ValueError):
-            guess[:] = wv.infer_nonce(word, sentences, method=method, use_spelling=use_spelling)
-    return unit(guesses)
+def guess_with(wv: VectorStore, method: str, use_spelling: bool) -> Guess:
+    def guess(examples: Examples) -> Array:
+        if not examples:
+            raise ValueError("The model knows none of the words that this file needs.")
+        guesser = Guesser.of(wv)
+        return guesser.vectors(guesser.queries(wv, examples, use_spelling, required=False), method)
+
+    return guess
 
 
 def _spearman(cosines: Array, ratings: Any) -> float:
@@ -120,35 +117,31 @@ def _spearman(cosines: Array, ratings: Any) -> float:
     )
 
 
-def score_ranks(
-    wv: Any, items: Sequence[tuple[str, Sentences]], truth: Any, method: str, use_spelling: bool
-) -> Ranks:
-    truth = wv if truth is None else truth
+def score_ranks(guess: Guess, truth: Any, items: Examples) -> Ranks:
     known = [item for item in items if item[0] in truth.key_to_index]
-    guesses = _guesses(wv, known, method, use_spelling)
+    guesses = guess(known)
     rows = np.array([truth.key_to_index[word] for word, _ in known])
     return Ranks(rank_guesses(guesses, rows, unit(truth.vectors)), len(items) - len(known))
 
 
-def score_chimeras(wv: Any, path: PathLike, method: str) -> Correlations:
+def score_chimeras(guess: Guess, wv: Any, path: PathLike) -> Correlations:
     items = read_chimeras(path)
     known = [item for item in items if sum(probe in wv.key_to_index for probe in item[1]) > 1]
-    guesses = _guesses(wv, [(PLACEHOLDER, sentences) for sentences, _, _ in known], method, False)
+    guesses = guess([(PLACEHOLDER, sentences) for sentences, _, _ in known])
     values = []
-    for guess, (_, probes, ratings) in zip(guesses, known, strict=True):
+    for vector, (_, probes, ratings) in zip(guesses, known, strict=True):
         present = [i for i, probe in enumerate(probes) if probe in wv.key_to_index]
-        values.append(_spearman(unit(wv[[probes[i] for i in present]]) @ guess, ratings[present]))
+        values.append(_spearman(unit(wv[[probes[i] for i in present]]) @ vector, ratings[present]))
     return Correlations(np.array(values), len(items) - len(known))
 
 
 def score_crw(
+    guess: Guess,
     wv: Any,
     pairs: PathLike,
     contexts: PathLike,
     shots: Sequence[int],
     draws: int,
-    method: str,
-    use_spelling: bool,
 ) -> Correlations:
     """Each draw takes the next sentences of each word in the file, so that no two share any."""
     sentences = defaultdict(list)
@@ -164,9 +157,9 @@ def score_crw(
         items = [(rare, sentences[rare][start : start + size]) for _, rare, _ in known]
         if items and not any(some for _, some in items):
             raise ValueError(
-                f"{contexts} has too few sentences: these shots and draws need {sum(shots) * draws} a word."
+                f"{contexts} has too few sentences: each word needs {sum(shots) * draws}."
             )
-        guesses = _guesses(wv, items, method, use_spelling)
+        guesses = unit(guess(items))
         cosines = dots(guesses, unit(wv[[word for word, _, _ in known]]))
         values.append(_spearman(cosines, [rating for _, _, rating in known]))
         start += size

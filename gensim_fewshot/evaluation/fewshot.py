@@ -10,8 +10,8 @@ from .. import attributes
 from ..corpus.contexts import sample_contexts
 from ..corpus.files import PathLike
 from ..corpus.matched import MatchedCorpus
-from ..nonce.fitting import MEMORY_SIZE, fit_afresh
-from ..nonce.inference import METHODS, Inferrer, Queries
+from ..nonce.fitting import MEMORY_SIZE, fit_text
+from ..nonce.inference import METHODS, Fitted, Inferrer, Queries
 from ..vectors import unit
 from .datasets import Ranks, rank_guesses
 from .plot import plot_ranks
@@ -88,7 +88,7 @@ def evaluate(
     hidden = random.choice(pool, min(words, len(pool) // 5), replace=False)
 
     space = attributes.space_of(wv, hidden, text.shares)
-    inferrer = Inferrer(space, fit_afresh(space, text, MEMORY_SIZE, seed))
+    inferrer = Inferrer(space, fit_text(space, text, MEMORY_SIZE, seed, Fitted()))
     chances = np.zeros(len(wv))
     chances[hidden] = (4 * max(shots) + 30) / counts[hidden]
     contexts = sample_contexts(text.chunks(counts > 0), chances, random)

@@ -64,13 +64,12 @@ def fit(
     rate = RATE * min(1, steps / 300) ** 0.5
     rates = {"direct": rate, "inner": 15 * rate, "outer": rate / 3}
     adam = network.Adam(weights, rates | dict.fromkeys(features.ATTENTION, 10 * rate), steps)
+    others = network.Rivals(rivals, 2 * batch, random)
     for _ in progress_bar(range(steps), "fitting", steps):
         targets, contexts = episodes.draw(batch)
         inputs, sums = features.extract(weights, words, contexts)
         guesses, hidden = network.forward(weights, inputs)
-        truths = unit(space.rows(targets))
-        others = rivals[random.integers(len(rivals), size=2 * batch)]
-        slopes = network.contrast(guesses, truths, others)
+        slopes = network.contrast(guesses, unit(space.rows(targets)), others.against(guesses))
         gradients, slopes = network.backward(
             weights, inputs, hidden, slopes, features.ATTENDED * width
         )

@@ -1,4 +1,4 @@
-"""À la carte embedding (Khodak et al. 2018): a linear map from a word's mean context to the word."""
+"""À la carte embedding (Khodak et al. 2018): a linear map from mean context to word."""
 
 from collections.abc import Iterable
 

@@ -113,7 +113,7 @@ def _pool(
         share = 1 / max(bounds[group + 1] - bounds[group], 1)
         for i in range(bounds[group], bounds[group + 1]):
             start, slot, end = places[i, 0], places[i, 1], places[i, 2]
-            opening = np.int64(slot - start < 2)
+            opening = int(slot - start < 2)
             edges[group, 0] += share * (slot == start)
             edges[group, 1] += share * (slot == end - 1)
             edges[group, 2] += share * opening
@@ -142,7 +142,7 @@ def _unpool(
     for group in range(len(bounds) - 1):
         for i in range(bounds[group], bounds[group + 1]):
             start, slot, end = places[i, 0], places[i, 1], places[i, 2]
-            opening = np.int64(slot - start < 2)
+            opening = int(slot - start < 2)
             for at in range(start, end):
                 if ids[at] < 0:
                     continue

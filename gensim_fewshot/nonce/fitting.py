@@ -38,7 +38,9 @@ def check_memory_size(size: int) -> None:
         raise ValueError(f"memory_size must be between 1 and {MAX_MEMORY_SIZE:,}, not {size}.")
 
 
-def fit_afresh(space: Space, text: MatchedCorpus, memory_size: int, seed: int) -> Fitted:
+def fit_text(
+    space: Space, text: MatchedCorpus, memory_size: int, seed: int, earlier: Fitted
+) -> Fitted:
     """Fit for vectors that are already trained, and which stay as they are."""
     check_memory_size(memory_size)
     study = Study(space, text, seed, effort=5)
@@ -47,9 +49,11 @@ def fit_afresh(space: Space, text: MatchedCorpus, memory_size: int, seed: int) -
             "The corpus holds next to no words that the model knows. It should be text in the "
             "model's language: a file with a sentence on each line, or token lists."
         )
-    state = Memory.empty(space.vectors.shape[1])
+    if study.outweighs(earlier):
+        earlier = Fitted()
+    state = (earlier.memory or Memory.empty(space.vectors.shape[1])).youngest(memory_size)
     study.remember(state, memory_size, space, min(study.tokens // 400 + 320, 2 * memory_size))
-    return study.fit(space, state, Fitted())
+    return study.fit(space, state, earlier)
 
 
 def top_size(words: int) -> int:
@@ -74,6 +78,10 @@ class Study:
         self.rows = np.flatnonzero(self.contexts.sizes)
         self.worth = worth[self.rows]
 
+    def outweighs(self, earlier: Fitted) -> bool:
+        """Whether to start afresh. A short text only refines what a long one taught."""
+        return 4 * self.tokens >= earlier.tokens
+
     def remember(
         self, state: Memory, size: int, space: Space, count: int, rates: Array | None = None
     ) -> None:
@@ -90,7 +98,7 @@ class Study:
     def fit(self, space: Space, state: Memory, earlier: Fitted) -> Fitted:
         """Return the best of a new adapter, the `earlier` one and none, by held-out episodes."""
         fitted = replace(earlier, memory=state, tokens=max(self.tokens, earlier.tokens))
-        substantial = 4 * self.tokens >= earlier.tokens  # a short text must not undo a long one
+        substantial = self.outweighs(earlier)
         if self.tokens and substantial:
             chunks = self.text.chunks(self._usable)
             fitted.alacarte = alacarte.fit(space, chunks, self.counts, self.random)
@@ -125,14 +133,16 @@ class Study:
         if start is None:
             rows, queries = self._trials(space, mixing, min(self.budget // 25 + 200, 16_000))
             evidence = _evidence(inferrer, queries)
-            fresh.mixer = mixer.fit(evidence, unit(space.rows(rows)), rivals, self.random)
+            fresh.mixer = mixer.fit(
+                evidence, unit(space.rows(rows)), rivals, self.tokens, self.random
+            )
 
         bare = replace(fitted, adapter=None, mixer=None, addresses=None)
         candidates = [bare if substantial or earlier.adapter is None else fitted, fresh]
         return self._choose(inferrer, candidates, checking, rivals[: len(sample)], substantial)
 
     def _addresses(self, space: Space, state: Memory, weights: Weights, earlier: Fitted) -> Array:
-        """The adapter's guess at each slot's word. A word not in this text keeps its earlier one."""
+        """The adapter's guess at each slot's word. A word not in this text keeps its old one."""
         addresses = np.zeros(state.keys.shape, np.float32)
         if earlier.memory is not None and earlier.addresses is not None:
             slots = np.full(len(space.shares), -1)

@@ -101,7 +101,9 @@ class Inferrer:
             guesses = alacarte.infer(self.fitted.alacarte, self.space, queries.contexts)
         else:
             slots, scores = self._keys.search(additive, memory.NEIGHBOURS, queries.own)
-            guesses = memory.adapt(additive, self._keys.keys[slots], scores)
+            guesses = memory.adapt(
+                additive, self._keys.keys[slots], scores, memory.ADAPTATION_TEMPERATURE
+            )
         return guesses * additive.any(axis=1, keepdims=True)
 
     def combine(self, evidence: Evidence) -> Array:

@@ -22,7 +22,7 @@ _BATCH = 512
 
 @dataclass
 class Memory:
-    """The filled slots. A key is a prototype of contexts, and its value the word that they surround.
+    """The filled slots. A key is a prototype of contexts, and its value the word they surround.
 
     Values are kept as rows, so they stay current while the vectors train.
     """
@@ -47,9 +47,7 @@ def attention(scores: Array, width: int, temperature: float) -> Array:
     return softmax(scores / np.float32(np.sqrt(width) * temperature))
 
 
-def adapt(
-    contexts: Array, keys: Array, scores: Array, temperature: float = ADAPTATION_TEMPERATURE
-) -> Array:
+def adapt(contexts: Array, keys: Array, scores: Array, temperature: float) -> Array:
     """Equation 10: mix each unit context with the read of its nearest keys."""
     read = blend(attention(scores, contexts.shape[1], temperature), keys)
     return MIX * read + (1 - MIX) * contexts
@@ -113,7 +111,7 @@ def accumulate(
 
 
 def _ascend(space: Space, examples: Contexts, rows: Array, slopes: Array, rates: Array) -> None:
-    """Pass each context's gradient on to its words by their weights, and the reverse to its target."""
+    """Pass each context's gradient to its words by weight, and the reverse to its target."""
     words, groups = examples.tokens()
     weights = space.weights[words] / np.bincount(groups, space.weights[words])[groups]
     words, groups = np.concatenate([words, rows]), np.concatenate([groups, np.arange(len(rows))])

@@ -26,11 +26,12 @@ from .network import Weights
 ECHO_PENALTY = 1.0  # in the loss, on resembling the example's own words
 # How much of the memory's correction to apply, at 1, 4 and 16 sentences. More brings the guess
 # closer to a trained vector, and costs some rank; with many sentences there is rank to spare.
-CORRECTION = (0.25, 0.42, 0.9)
+CORRECTION = (0.12, 0.27, 0.7)
+SMALL_TEXT_CORRECTION = 0.4  # the further share that a fit on 3M tokens needs; none from 50M
 
 
 class Recall(NamedTuple):
-    """Known words that a search brought up, best first: (n, k) scores and (n, k, d) unit vectors."""
+    """Known words that a search found, best first: (n, k) scores and (n, k, d) unit vectors."""
 
     rows: Array
     scores: Array
@@ -120,13 +121,17 @@ def mix(weights: Weights | None, evidence: Evidence) -> Array:
     shares /= np.maximum(row_norms(blend(shares, sources)), 1e-6)[:, None]
     # Trained to rank, the guess lacks what all words of its kind share. The memory knows what that
     # is: its values less its keys, the relation that equation 5 of Sun et al. holds constant.
-    correction = np.interp(np.log(np.maximum(evidence.shots, 1)), np.log([1, 4, 16]), CORRECTION)
+    correction = np.interp(
+        np.log(np.maximum(evidence.shots, 1)), np.log([1, 4, 16]), weights["correction"]
+    )
     shares[:, VALUES] += correction
     shares[:, KEYS] -= correction
     return shares
 
 
-def fit(evidence: Evidence, truths: Array, rivals: Array, random: np.random.Generator) -> Weights:
+def fit(
+    evidence: Evidence, truths: Array, rivals: Array, tokens: int, random: np.random.Generator
+) -> Weights:
     """Learn the mix on words that the adapter has not seen."""
     direct = np.zeros((evidence.signals.shape[1], len(SOURCES)), np.float32)
     direct[0, ADAPTER] = 1  # at first, the adapter alone
@@ -134,15 +139,16 @@ def fit(evidence: Evidence, truths: Array, rivals: Array, random: np.random.Gene
     batch = int(np.clip(len(truths) // 16, 32, 256))
     steps = min(8 * len(truths) // batch, 600) + 1
     adam = network.Adam(weights, {"direct": 0.01, "inner": 0.02, "outer": 0.01}, steps)
+    others = network.Rivals(rivals, 5 * batch, random)
     for _ in range(steps):
         picks = random.integers(len(truths), size=batch)
         signals, sources = evidence.signals[picks], evidence.sources[picks]
         shares, hidden = network.forward(weights, signals)
-        others = rivals[random.integers(len(rivals), size=5 * batch)]
-        pull = -ECHO_PENALTY * sources[:, ECHO]
-        slopes = network.contrast(blend(shares, sources), truths[picks], others, pull)
+        guesses, pull = blend(shares, sources), -ECHO_PENALTY * sources[:, ECHO]
+        slopes = network.contrast(guesses, truths[picks], others.against(guesses), pull)
         adam.step(network.backward(weights, signals, hidden, dots(sources, slopes[:, None]))[0])
-    return weights
+    further = np.interp(np.log(tokens), np.log([3e6, 5e7]), [SMALL_TEXT_CORRECTION, 0])
+    return weights | {"correction": 1 - (1 - np.array(CORRECTION)) * (1 - further)}
 
 
 def calibrate(signals: Array, hits: Array) -> Array:

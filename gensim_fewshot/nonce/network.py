@@ -5,11 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 
 from ..jit import Array, kernel
-from ..vectors import dots, row_norms
+from ..vectors import dots, row_norms, unit
 
 Weights = dict[str, Array]
 
 SHARPNESS = 25.0
+_EARLIER_GUESSES = 48
 
 
 def ridge(inputs: Array, targets: Array, penalty: float) -> Array:
@@ -63,6 +64,23 @@ def contrast(guesses: Array, truths: Array, rivals: Array, pull: Array | float =
     return (slopes - dots(slopes, units)[:, None] * units) / norms
 
 
+class Rivals:
+    """Draws the unit vectors that a batch of guesses must not be mistaken for.
+
+    Besides known words, these are some guesses of the batch before. Without them all guesses lean
+    the same way, and added words become each other's nearest neighbours.
+    """
+
+    def __init__(self, known: Array, count: int, random: np.random.Generator) -> None:
+        self.known, self.count, self.random = known, count, random
+        self._earlier = known[:0]
+
+    def against(self, guesses: Array) -> Array:
+        earlier, self._earlier = self._earlier, unit(guesses[:_EARLIER_GUESSES])
+        picks = self.random.integers(len(self.known), size=self.count)
+        return np.concatenate([self.known[picks], earlier])
+
+
 class Adam:
     """Updates weights in place, at rates that warm up and then fall to zero."""
 
@@ -76,11 +94,12 @@ class Adam:
         share *= np.sqrt(1 - 0.99**self.done) / (1 - 0.9**self.done)
         for name, rate in self.rates.items():
             flat = self.weights[name].reshape(-1)
-            _adam(flat, gradients[name].reshape(-1), *self.moments[name], np.float32(rate * share))
+            means, squares = self.moments[name]
+            _adam(flat, gradients[name].reshape(-1), means, squares, np.float32(rate * share))
 
 
 @kernel
-def _adam(weights: Array, gradients: Array, means: Array, squares: Array, rate: float) -> None:
+def _adam(weights: Array, gradients: Array, means: Array, squares: Array, rate: np.float32) -> None:
     for i in range(len(weights)):
         slope = gradients[i] + np.float32(1e-15)  # keeps idle moments out of the slow subnormals
         means[i] += np.float32(0.1) * (slope - means[i])

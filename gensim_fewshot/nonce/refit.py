@@ -19,8 +19,9 @@ from .network import ridge
 
 _TRIALS = 3_000  # words for each band's weights
 _ENOUGH = 50  # with fewer, the defaults stand
+_HALF_SOUND = 8  # occurrences at which a spelling match counts half
 _CLOSE = 0.5  # the likeness from which a spelling match is taken for a relative
-# Relatives judge a vector by its topic alone, which flatters the trained one. Tuned on planted words.
+# Relatives judge a vector by topic alone, which flatters the trained one. Tuned on planted words.
 _DISCOUNT = 0.4
 
 
@@ -36,7 +37,7 @@ class _Views(NamedTuple):
 
     guess: Array
     context: Array
-    spelling: Array  # centred, and scaled by `likeness`
+    spelling: Array  # centred, and scaled by how alike and how well trained the matches are
     likeness: Array
 
 
@@ -48,6 +49,7 @@ class Refitter:
     ) -> None:
         self.inferrer, self.space, self.rows = inferrer, inferrer.space, rows
         self.random = np.random.default_rng(1)
+        self.soundness = (counts**2.0 / (counts**2.0 + _HALF_SOUND**2)).astype(np.float32)
         self.bands = np.log2(np.maximum(counts[rows], 1)).astype(int)
         # The rarest words that are well trained: of all known cases, the most like the rare ones.
         limit = counts[rows].max()
@@ -69,7 +71,10 @@ class Refitter:
         ).batches():
             evidence = self.inferrer.evidence(queries)
             sources, likeness = evidence.sources, evidence.likeness.astype(np.float32)
-            spelling = self._centred(sources[:, mixer.SPELLED]) * likeness[:, None]
+            assert evidence.spelling is not None
+            # Serial numbers and typos resemble other rare words, whose vectors are noise too.
+            soundness = dots(evidence.spelling.scores, self.soundness[evidence.spelling.rows])
+            spelling = self._centred(sources[:, mixer.SPELLED]) * (likeness * soundness)[:, None]
             yield _Views(
                 unit(self.inferrer.combine(evidence)), sources[:, mixer.ADAPTER], spelling, likeness
             )
@@ -108,7 +113,7 @@ class Refitter:
         return _DISCOUNT * float(np.clip((ratio - overlap) / max(1 - ratio * overlap, 1e-6), 0, 1))
 
     def refit(self) -> tuple[Array, dict[int, Trust]]:
-        """New vectors (zero for a word with no usable context), and the trust from each count up."""
+        """New vectors (zero without a usable context), and the trust from each count up."""
         vectors = np.empty((len(self.rows), len(self.common)), np.float32)
         trust = {
             band: Trust(round(self._spelling_weight(band), 2), round(self._trained_weight(band), 2))

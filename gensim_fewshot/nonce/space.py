@@ -72,18 +72,18 @@ class Space:
         return rows, contexts._replace(ids=ids)
 
     def centred_means(self, sums: Array, totals: Array, own: Array) -> Array:
-        """Turn weighted sums into centred means. Row own[i] is left out of the centre, unless -1."""
+        """Turn weighted sums into centred means. Row own[i], unless -1, is not in the centre."""
         mass = np.where(own >= 0, self.head_mass[own], 0)[:, None]
         centres = (self.centre - mass * self.rows(own)) / np.maximum(1 - mass, 1e-6)
         return (sums - totals[:, None] * centres) / np.maximum(totals[:, None], 1e-30)
 
     def additive(self, contexts: Contexts, own: Array) -> Array:
-        """For each group, the centred mean of its context words, with common words weighted down."""
+        """Each group's centred mean of context words, with common words weighted down."""
         rows, local = self.compact(contexts)
         return self.centred_means(*sum_contexts(self.rows(rows), self.weights[rows], local), own)
 
     def echoes(self, contexts: Contexts, guesses: Array) -> Array:
-        """For each unit guess, the direction of those of its context words that it most resembles."""
+        """For each unit guess, the direction of the context words that it most resembles."""
         rows, local = self.compact(contexts)
         sums = np.zeros(guesses.shape, np.float32)
         _add_echoes(unit(self.rows(rows)), *local, guesses, sums)

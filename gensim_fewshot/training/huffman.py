@@ -25,9 +25,9 @@ def graft(codes: Array, points: Array, counts: Array) -> None:
     def cost(word: int) -> tuple[float, int]:
         return len(codes[word]) + math.log2(max(counts[word], 1)), word
 
-    leaves = [cost(word) for word in np.flatnonzero(placed)]
+    leaves = [cost(word) for word in np.flatnonzero(placed).tolist()]
     heapq.heapify(leaves)
-    for node, word in enumerate(np.flatnonzero(~placed), start=len(leaves) - 1):
+    for node, word in enumerate(np.flatnonzero(~placed).tolist(), start=len(leaves) - 1):
         _, host = heapq.heappop(leaves)
         points[word] = points[host] = np.append(points[host], node).astype(np.uint32)
         codes[word], codes[host] = (np.append(codes[host], bit).astype(np.uint8) for bit in (1, 0))

@@ -108,7 +108,8 @@ def apply_plan(
             # The window's first word takes the centre's place, which makes the inputs one slice.
             kept.rows[centre], kept.locks[centre] = kept.rows[first], kept.locks[first]
             first += 1
-        if first == last:
+        if first == last or plan.starts[centre - start] == plan.starts[centre - start + 1]:
+            kept.rows[centre], kept.locks[centre] = own_row, own_lock
             continue
         window, window_locks = kept.rows[first:last], kept.locks[first:last]
         source, rows, locks = inputs, window, window_locks
@@ -143,8 +144,8 @@ def train_chunk(
     alphas: tuple[float, float],
     seed: int,
     inputs: Table,
-    outputs: tuple[Table, Table, Table],
-    active: tuple[bool, bool, bool],
+    outputs: tuple[Table, ...],
+    active: tuple[bool, ...],
     rules: Rules,
     kept: Kept,
     scratch: Scratch,
@@ -162,7 +163,7 @@ def train_chunk(
         if start >= count:
             break
         end = min(start + RUN, count)
-        alpha = np.float32(alphas[0] + (alphas[1] - alphas[0]) * start / count)
+        alpha: Any = np.float32(alphas[0] + (alphas[1] - alphas[0]) * start / count)
         words, plan = kept.words[start:end], scratch.plan
         for kind in range(len(outputs)):
             if not active[kind]:

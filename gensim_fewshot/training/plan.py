@@ -12,7 +12,7 @@ import numpy as np
 from ..jit import Array, below, helper, scramble
 from .cues import CUES, CueIndex, cue_bin, find_slot
 from .sampling import draw
-from .simd import advance
+from .simd import advance, prefetch
 from .step import OUTPUTS
 from .tables import Table, locate
 
@@ -34,7 +34,7 @@ class Kept(NamedTuple):
 
 
 class Plan(NamedTuple):
-    """The blocks for a run of kept tokens. Token i of the run has starts[i] <= b < starts[i + 1]."""
+    """The blocks for a run of kept tokens. Its token i has starts[i] <= b < starts[i + 1]."""
 
     starts: Array
     picks: Array  # (blocks, OUTPUTS) output rows
@@ -135,19 +135,31 @@ def plan_cues(
     The negatives are shared and scaled so as to weigh as much as `negative` draws for each cue.
     """
     block = 0
+    for i in range(len(places)):  # first the bins alone, so that their look-ups can overlap
+        if np.uint32(scramble(seed - i)) <= cues.keep[ids[places[i]]]:
+            start, end = bounds[sentences[i]], bounds[sentences[i] + 1]
+            for cue in range(CUES):
+                bin_ = cue_bin(ids, start, end, places[i], cue, cues.hashes, cues.buckets)
+                plan.picks[block, cue] = bin_ + 1
+                prefetch(cues.slots, bin_ & (len(cues.slots) - 1), 0)
+            block += 1
+        plan.starts[i + 1] = block
+
+    block = planned = 0
     for i in range(len(places)):
-        start, end = bounds[sentences[i]], bounds[sentences[i] + 1]
-        dice = seed + i * CUES
-        found = 0
-        for cue in range(CUES):
-            bin_ = cue_bin(ids, start, end, places[i], cue, cues.hashes, cues.buckets)
-            slot = find_slot(cues.slots, bin_)
-            plan.picks[block, found] = cues.slots[slot, 1]
-            found += np.uint32(scramble(dice + cue)) < cues.slots[slot, 2]
-        noise_rate = -alpha * negative * found / (OUTPUTS - found)
-        for j in range(OUTPUTS):
-            own, other = locate(table, plan.picks[block, j]), plan.draws[i % NOISE_PERIOD, j]
-            plan.picks[block, j] = own if j < found else other
-            plan.rates[block, j] = alpha if j < found else noise_rate
-        block += found > 0
+        if plan.starts[i + 1] > planned:
+            found = 0
+            for cue in range(CUES):
+                slot = find_slot(cues.slots, plan.picks[planned, cue] - 1)
+                plan.picks[block, found] = cues.slots[slot, 1]
+                found += np.uint32(scramble(seed + 1 + i * CUES + cue)) < cues.slots[slot, 2]
+            noise_rate = -alpha * negative * found / (OUTPUTS - found)
+            for j in range(OUTPUTS):
+                own, other = (
+                    locate(table, plan.picks[block, j]),
+                    plan.draws[block % NOISE_PERIOD, j],
+                )
+                plan.picks[block, j] = own if j < found else other
+                plan.rates[block, j] = alpha if j < found else noise_rate
+            block, planned = block + (found > 0), planned + 1
         plan.starts[i + 1] = block

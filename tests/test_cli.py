@@ -1,0 +1,161 @@
+"""The command line, and the evaluation that it offers."""
+
+import json
+import subprocess
+import sys
+
+import gensim
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from conftest import snapshot
+
+from gensim_fewshot import KeyedVectors
+from gensim_fewshot.cli import main
+from gensim_fewshot.evaluation import fewshot
+from gensim_fewshot.vectors import unit
+
+SENTENCE = "The Blick, the metal1, the metal2."
+
+
+@pytest.fixture(autouse=True)
+def _in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def run(line, *more):
+    result = CliRunner().invoke(main, [*line.split(), *more], catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return json.loads(result.stdout) if "--json" in line else result.stdout
+
+
+def test_every_command_in_a_chain_on_windows_text(corpus_file, tmp_path):
+    (tmp_path / "text").write_text(corpus_file.read_text(), encoding="utf-8-sig", newline="\r\n")
+    (tmp_path / "news").write_text(
+        "The Flum, the music1.\nA flum, the music2!", encoding="utf-8-sig", newline="\r\n"
+    )
+    trained = run("train text -o m --sg --plain --vector-size 24 --min-count 1 --json")
+    assert trained["tokens"] == 480_000
+    assert run("fit m --corpus text -o fitted --json")["adapter"]
+    assert run("add fitted -o one --json blick", SENTENCE)["added"] == ["blick"]
+    assert run("add one --corpus news -o two --json")["added"] == ["flum"]
+    assert run("cluster text --clusters 18 -o paths --json")["clusters"] == 18
+    assert run("smooth two --clusters paths --rare-count 50 -o three --json")["changed"] > 0
+    assert "changed" in run("refit three --corpus text --rare-count 50 -o three --overwrite")
+    assert run("similar three Flum --json")[0][0].startswith("music")
+    assert "\tmetal" in run("similar three blick")
+    assert run("explain three zorb --json", "the zorb the ocean1")["confidence"] > 0
+    assert "learned, context" in run("evaluate three --corpus text --plot plot.png")
+    assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
+    assert len(gensim.models.Word2Vec.load("three").syn1neg) == trained["words"] + 2
+
+
+@pytest.mark.parametrize("name", ["v.txt", "v.bin", "v.bin.gz", "v.kv", "glove"])
+def test_every_vector_format_is_read_and_written(wv, name):
+    wv.save_word2vec_format("glove", write_header=False)
+    run(f"add glove -o {name} --overwrite blick", SENTENCE)
+    assert run(f"similar {name} blick --json")[0][0].startswith("metal")
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("add m blick blick -o m", "--overwrite"),
+        ("add m blick -o out", "either"),
+        ("add m blick elsewhere -o out", "none of its sentences"),
+        ("add m blick blick -o missing/out", "does not exist"),
+        ("similar m qqq", "not in m"),
+        ("similar missing the", "missing"),
+        ("similar text the", "line 1"),
+        ("similar empty the", "empty"),
+        ("train text -o out", "--min-count"),
+        ("train missing -o out", "missing"),
+        ("train latin -o out", "line 1"),
+        ("fit m --corpus text -o out.bin", "lose the fit"),
+        ("evaluate m --corpus text", "too small"),
+        ("evaluate m --corpus text --plot plot.xyz", ".png"),
+    ],
+)
+def test_errors_are_one_line_and_write_nothing(model, tmp_path, line, message):
+    model.save("m")
+    for name, content in {"text": b"the metal1 to\n", "latin": b"caf\xe9", "empty": b""}.items():
+        (tmp_path / name).write_bytes(content)
+    before = {file: file.read_bytes() for file in tmp_path.iterdir()}
+    result = CliRunner().invoke(main, line.split(), catch_exceptions=False)
+    assert result.exit_code and message in result.stderr and result.stderr.count("\n") == 1
+    assert before == {file: file.read_bytes() for file in tmp_path.iterdir()}
+
+
+def test_control_characters_in_words_stay_text():
+    wv = KeyedVectors(2)
+    wv.add_vectors(["a", "\x1b[2Jb"], [[1, 0], [1, 1]])
+    wv.save("wv")
+    assert "\\x1b[2Jb" in run("similar wv a")
+
+
+def test_help_does_not_import_the_library():
+    program = (
+        "import sys, gensim_fewshot.cli; assert not {'gensim', 'numba', 'numpy'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_demo():
+    assert run("demo").count(" is near: ") == 4
+
+
+def test_self_evaluation_hides_its_words_and_changes_nothing(wv, corpus, monkeypatch):
+    fits, fit = [], fewshot.fit_text
+    monkeypatch.setattr(
+        fewshot, "fit_text", lambda *args: fits.append((args[0], fit(*args))) or fits[0][1]
+    )
+    before = snapshot(wv), wv.fewshot_adapter
+    report = wv.evaluate_fewshot(corpus, words=50)
+    assert (snapshot(wv), wv.fewshot_adapter) == before
+    [(space, fitted)], rows = fits, [wv.key_to_index[word] for word in report.words]
+    assert (
+        len(rows) == 50
+        and not space.shares[rows].any()
+        and not np.isin(rows, fitted.memory.rows).any()
+    )
+    ranks = {(score.method, score.shots): score.median_rank for score in report.scores}
+    assert len(ranks) == 25 and ranks["learned, context", 4] < ranks["additive", 4] < len(wv) / 8
+
+
+def test_benchmark_scorers(wv, tmp_path):
+    def write(name, *lines):
+        (tmp_path / name).write_text("\n".join(lines), encoding="utf-8-sig", newline="\r\n")
+        return tmp_path / name
+
+    nonce = wv.evaluate_nonce(
+        write("n", "# note", "metal9\t___ metal1", "", "music9\tqqq ___", "qqq\t___ the")
+    )
+    cosines = unit(wv.vectors) @ unit(wv.infer_nonce("metal9", "___ metal1"))
+    rank = 1 + np.sum(cosines > cosines[wv.key_to_index["metal9"]])
+    assert (nonce.ranks.tolist(), nonce.skipped) == ([rank, len(wv)], 1)
+
+    items = [
+        f"1\tthe ___ the metal1 @@ no slot\tmetal2,qqq,music2\t{ratings}"
+        for ratings in ("5,3,1", "1,3,5")
+    ]
+    assert wv.evaluate_chimeras(write("c", *items)).values.tolist() == pytest.approx([1, -1])
+
+    pairs = write("p", "metal2\tblick\t9", "music2\tblick\t1", "qqq\tblick\t5")
+    contexts = write("s", "blick\tthe blick the metal1", "blick\tthe blick the music1")
+    assert wv.evaluate_crw(pairs, contexts, shots=[1], draws=2).values.tolist() == pytest.approx(
+        [1, -1]
+    )
+    with pytest.raises(ValueError, match="too few sentences"):
+        wv.evaluate_crw(pairs, contexts)
+    with pytest.raises(ValueError, match="line 1"):
+        wv.evaluate_chimeras(pairs)
+
+
+def test_a_read_only_install_still_works():
+    """With nowhere to keep compiled kernels, they are compiled in memory."""
+    program = (
+        "from numba.core import caching; caching.CacheImpl._locator_classes.clear();"
+        "from gensim_fewshot import KeyedVectors; wv = KeyedVectors(2);"
+        "wv.add_vectors(['a', 'b'], [[1, 0], [0, 1]]); wv.add_nonce('c', 'a c')"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
