@@ -19,7 +19,7 @@ SETTINGS = {"sg": 1, "min_count": 1, "workers": WORKERS}
 
 
 def plant(data, seed=0):
-    """Rename 2, 4, 8 or 16 occurrences of 800 words in 20M tokens. Returns the file and the names."""
+    """Rename 2, 4, 8 or 16 occurrences of 800 words in 20M tokens. Returns the file and names."""
     with open(data.shards(0, 1), encoding="utf-8") as file:
         counts = Counter(word for line in file for word in line.split())
     random = np.random.default_rng(seed)
