@@ -2,7 +2,8 @@
 
 Every method starts from 100-dimensional skip-gram vectors of one Wikipedia shard, and sees the
 task's text without its labels. They differ only in the vectors of the words that the shard lacks,
-except FastText, which is a model of its own. Needs scikit-learn.
+except that FastText is a model of its own, and refit_rare also re-estimates the shard's rare words.
+Needs scikit-learn.
 """
 
 import copy
@@ -45,6 +46,10 @@ def embeddings(base, fasttext, sentences):
         kv = copy.deepcopy(base)
         kv.add_unknown_words(sentences, min_count=1, method=method)
         tables[name] = table(kv)
+    kv = copy.deepcopy(base)
+    kv.refit_rare(sentences)
+    kv.add_unknown_words(sentences, min_count=1)
+    tables["Ours + refit_rare"] = table(kv)
     tables["FastText"] = table(fasttext)
     return {word: i for i, word in enumerate(words)}, tables
 

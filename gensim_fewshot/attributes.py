@@ -38,9 +38,15 @@ def real_counts(wv: Any) -> Array | None:
     given = counts[~column(wv, INFERRED, bool)]
     if not len(given) or (given.max() <= 1 and "sample_int" not in wv.expandos):
         return None
-    head = given[: min(max(given[0], 2), 1000)]
-    ranks = len(head) > 1 and np.mean(np.diff(head) == -1) > 0.9
-    return None if ranks and "sample_int" not in wv.expandos else counts
+    steps = np.diff(given[: min(max(given[0], 2), 1000)])
+    if getattr(wv, "fewshot_ranked", 0):  # our loader made up ranks to this; are they still there?
+        return (
+            None
+            if given.max() <= wv.fewshot_ranked and np.sum(steps >= 0) <= len(steps) / 10
+            else counts
+        )
+    ranks = len(steps) and np.mean(steps == -1) > 0.9 and "sample_int" not in wv.expandos
+    return None if ranks else counts
 
 
 def space_of(wv: Any, hidden: Array | None = None, text_shares: Array | None = None) -> Space:

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import numpy as np
 from gensim.models.callbacks import CallbackAny2Vec
 
 from . import attributes
@@ -10,10 +9,9 @@ from .corpus.encoded import EncodedCorpus
 from .corpus.sources import Corpus, CorpusError, is_one_shot
 from .nonce.fitting import MEMORY_SIZE, Study, check_memory_size
 from .nonce.memory import Memory
-from .store import INFERRED
+from .store import locks_of
 
 _TOKENS_PER_READ = 2_000  # a read costs about a hundred steps of word2vec, so it runs on a sample
-_TRAINED = 5  # occurrences in training after which a guessed vector counts as a real one
 
 
 class MemoryCallback(CallbackAny2Vec):
@@ -44,10 +42,6 @@ class MemoryCallback(CallbackAny2Vec):
     def on_train_begin(self, model: Any) -> None:
         wv = model.wv
         matched = attributes.match(wv, self._read())
-        if INFERRED in wv.expandos:
-            wv.expandos[INFERRED] = attributes.column(wv, INFERRED, bool) & (
-                matched.counts[: len(wv)] < _TRAINED
-            )
         # In proportion to the training that it follows.
         effort = min(model.epochs / 5, 4)
         self._study = Study(attributes.space_of(wv), matched, model.seed, effort)
@@ -60,8 +54,7 @@ class MemoryCallback(CallbackAny2Vec):
         assert self._study is not None
         wv = model.wv
         alpha = model.alpha + (model.min_alpha - model.alpha) * (self._epoch + 0.5) / model.epochs
-        locks = np.ravel(wv.vectors_lockf)
-        rates = alpha * locks[np.arange(len(wv)) % len(locks)]
+        rates = alpha * locks_of(wv)
         reads = min(self._study.tokens // _TOKENS_PER_READ + 64, self.memory_size)
         self._study.remember(self._memory, self.memory_size, attributes.space_of(wv), reads, rates)
         wv.norms = None

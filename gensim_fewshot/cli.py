@@ -16,6 +16,15 @@ INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, path_type=Path)
 COUNT = click.IntRange(min=1)
 
+# The library's errors name a fix in Python.
+_ADVICE = {
+    "replace=True": "--replace",
+    "Call fit_memory(corpus)": "Run the fit command",
+    "counts=, as a mapping of words to counts or as the training text": "--counts TRAINING_TEXT",
+    " For a binary file, pass binary=True.": "",
+    " (A list of strings is a list of sentences.)": "",
+}
+
 model_argument = click.argument("model", type=OUTPUT)  # may exist only as an unfinished save
 corpus_option = click.option(
     "--corpus", type=INPUT, required=True, help="UTF-8, a sentence a line."
@@ -58,9 +67,10 @@ class Commands(click.Group):
             MemoryError,
             pickle.PickleError,
         ) as error:
-            raise click.ClickException(
-                printable(" ".join(str(error).split()) or repr(error))
-            ) from None
+            message = " ".join(str(error).split()) or repr(error)
+            for python, shell in _ADVICE.items():
+                message = message.replace(python, shell)
+            raise click.ClickException(printable(message)) from None
 
 
 @click.group(

@@ -34,12 +34,13 @@ class Guesser:
 
     @classmethod
     def of(cls, wv: VectorStore) -> "Guesser":
+        given = wv.changes.given  # first, as it may find the guesser outdated and drop it
         guesser: Guesser | None = vars(wv).get("_guesser")
         # The indexes over spellings are slow to build, and do without the last few additions.
-        if guesser is None or wv.changes.given - guesser._indexed > len(wv) // 20:
+        if guesser is None or given - guesser._indexed > len(wv) // 20:
             guesser = wv.__dict__["_guesser"] = cls(wv)
-        elif wv.changes.given != guesser._given:
-            guesser._given = wv.changes.given
+        elif given != guesser._given:
+            guesser._given = given
             guesser.hidden &= cls._guessed(wv)
             guesser.matcher.forget()
             guesser.inferrer.space = attributes.space_of(wv)
@@ -49,7 +50,7 @@ class Guesser:
     def queries(
         self, wv: VectorStore, examples: Examples, use_spelling: bool, required: bool = True
     ) -> Queries:
-        keys = [key_for(word) for word, _ in examples]
+        keys = [key_for(word, wv.key_to_index) for word, _ in examples]
         own = rows_of(keys, wv.key_to_index)
         own[[key in self.hidden for key in keys]] = -1
         spellings = keys if use_spelling else [None] * len(keys)

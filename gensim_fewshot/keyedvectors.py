@@ -103,7 +103,7 @@ class KeyedVectors(PersistentVectors):
             raise ValueError(
                 f"Expected a mapping of words to sentences, not {type(examples).__name__}."
             )
-        keys = list(map(key_for, examples))
+        keys = [key_for(word, self.key_to_index) for word in examples]
         for key, times in Counter(keys).items():
             if times > 1:
                 raise ValueError(f"{key!r} is given {times} times. Pool its sentences.")
@@ -189,7 +189,7 @@ class KeyedVectors(PersistentVectors):
         """Show where `add_nonce` would put a word, why, and how sure it is. Changes nothing."""
         query, vectors = self._guess([(word, sentences)], "learned", use_spelling)
         guesser = Guesser.of(self)
-        key = key_for(word)
+        key = key_for(word, self.key_to_index)
         prototypes, matches, confidence = explain.recalled(guesser.inferrer, query)
 
         def named(rows: Array, scores: Array) -> Scored:

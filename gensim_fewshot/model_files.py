@@ -5,17 +5,18 @@ import os
 from pathlib import Path
 from typing import Any
 
-import smart_open
 from gensim.models import fasttext
 from gensim.models import word2vec as stock
 from smart_open.compression import get_supported_extensions
 
 from . import storage
+from .corpus.files import open_bytes
 from .keyedvectors import KeyedVectors
 from .staging import finish
 from .word2vec import Word2Vec
 
 _FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
+_PICKLE = b"\x80"
 _TEXT_SUFFIXES = (".txt", ".vec")
 
 
@@ -24,12 +25,16 @@ def _suffix(path: Path) -> str:
     return name.suffix.lower()
 
 
+def _start(path: Path) -> bytes:
+    with open_bytes(path) as file:
+        return file.read(2**20)
+
+
 def open_model(path: Path) -> Word2Vec | KeyedVectors:
     """A whole model if the file holds one, so that it can be saved whole again; else vectors."""
     finish(path)
-    with smart_open.open(os.fspath(path), "rb") as file:
-        start = file.read(2**20)
-    if start.startswith(b"\x80"):  # a pickle
+    start = _start(path)
+    if start.startswith(_PICKLE):
         return _open_saved(path)
     first, _, rest = start.removeprefix(codecs.BOM_UTF8).lstrip().partition(b"\n")
     fields = first.split()
@@ -57,7 +62,12 @@ def _open_saved(path: Path) -> Word2Vec | KeyedVectors:
 
 
 def is_vector_format(path: Path) -> bool:
-    """Whether a name asks for the word2vec format, which keeps vectors and nothing else."""
+    """Whether a name asks for the word2vec format, which keeps vectors and nothing else.
+
+    A saved model keeps its format when it is replaced, whatever its name.
+    """
+    if path.is_file() and path.stat().st_size and _start(path).startswith(_PICKLE):
+        return False
     return _suffix(path) in (*_TEXT_SUFFIXES, ".bin")
 
 

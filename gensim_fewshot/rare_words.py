@@ -75,12 +75,12 @@ def refit(wv: Any, corpus: Any, rare_count: int, counts: Any) -> RareWordReport:
     if Guesser.of(wv).inferrer.fitted.adapter is None:
         wv._fit(text)
     refitter = Refitter(Guesser(wv).inferrer, rows, frequencies, seen, text.chunks(usable))
-    vectors, trust = refitter.refit()
+    vectors, spelling, trained = refitter.refit()
     moved = vectors.any(axis=1)
     settings = {
         "rare_count": rare_count,
-        "spelling_weight_from_count": {count: each.spelling for count, each in trust.items()},
-        "old_vector_weight_from_count": {count: each.trained for count, each in trust.items()},
+        "spelling_weight_from_count": spelling,
+        "old_vector_weight_from_count": trained,
     }
     return _rewrite(wv, rows[moved], vectors[moved], int(rare.sum()), settings)
 
@@ -114,14 +114,16 @@ def _labels(wv: Any, clusters: Any) -> Array:
         clusters = _from_groups(clusters)
     numbers: dict[Any, int] = {}
     labels = np.full(len(wv), -1)
+    # A cluster file spells every key as text, the nodes of a graph too.
+    rows = {str(key): row for key, row in wv.key_to_index.items() if not isinstance(key, str)}
     for word, label in clusters.items():
         if not isinstance(label, Hashable):
             raise ValueError(
                 f"clusters must map each word to one label, but {word!r} has {label!r:.60}. "
                 "For a mapping of labels to words, pass its values()."
             )
-        if word in wv.key_to_index:
-            labels[wv.key_to_index[word]] = numbers.setdefault(label, len(numbers))
+        if (row := wv.key_to_index.get(word, rows.get(word))) is not None:
+            labels[row] = numbers.setdefault(label, len(numbers))
     if not numbers:
         raise ValueError("The clusters hold none of the model's words.")
     return labels
@@ -147,7 +149,7 @@ def _rewrite(
     words = [wv.index_to_key[row] for row in rows.tolist()]
     cosine = float(dots(unit(wv.vectors[rows]), unit(vectors)).mean()) if words else 1.0
     if words:
-        wv._own_vectors()
+        wv.vectors = np.array(wv.vectors)  # it may be mapped, borrowed or shared
         wv.vectors[rows] = vectors
         wv._forget()
     return RareWordReport(words, len(words), rare - len(words), cosine, settings)

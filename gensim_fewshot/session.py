@@ -12,14 +12,16 @@ from .corpus.files import is_path
 from .corpus.sources import Corpus, read_rows, rows_of
 from .jit import Array
 from .progress import progress_bar
+from .store import INFERRED, locks_of
 from .training import cues, huffman
 from .training.epoch import Worker
 from .training.kernel import Rules
-from .training.sampling import alias_table
+from .training.sampling import alias_table, keep_thresholds
 from .training.tables import Weights
 
 SKIP_GRAM_CUE_WEIGHT = 0.6
 CBOW_CUE_WEIGHT = 0.1
+_TRAINED = 5  # occurrences after which a guessed vector counts as a trained one
 HOT_ROWS = 400  # per matrix; with their copies they fill about half of a core's own cache
 HOT_COUNT = 1_000  # a word with fewer occurrences needs every one of its updates, and gets no copy
 
@@ -47,10 +49,19 @@ class Session:
         return self._encoded or EncodedCorpus(self.corpus)
 
     def chunks(self, epoch: int) -> Iterator[Chunk]:
-        index = self.model.wv.key_to_index
+        wv = self.model.wv
         if is_path(self.corpus) or (epoch == 0 and "text" in vars(self)):
-            return self.text.chunks(rows_of(self.text.words, index))
-        return read_rows(self.corpus, index)
+            chunks = self.text.chunks(rows_of(self.text.words, wv.key_to_index))
+        else:
+            chunks = read_rows(self.corpus, wv.key_to_index)
+        if epoch or INFERRED not in wv.expandos:
+            yield from chunks
+            return
+        seen = np.zeros(len(wv) + 1, np.int64)  # the last is for unknown words
+        for chunk in chunks:
+            np.add.at(seen, chunk.ids, 1)
+            yield chunk
+        wv.expandos[INFERRED] = wv.expandos[INFERRED] & (seen[:-1] < _TRAINED)
 
     def attach(self) -> None:
         """Make the working copies and the workers, unless they stand from the last epoch."""
@@ -103,7 +114,7 @@ class Session:
     def _rules(self) -> Rules:
         model, columns = self.model, self.model.wv.expandos
         paths = (columns["code"], columns["point"]) if model.hs else (np.zeros(0), np.zeros(0))
-        locks = np.asarray(model.wv.vectors_lockf, np.float32).ravel()
+        locks = locks_of(model.wv)
         return Rules(
             cbow=not model.sg,
             cbow_mean=bool(model.cbow_mean),
@@ -112,8 +123,10 @@ class Session:
             negative=int(model.negative),
             cue_weight=self._cue_weight(),
             compute_loss=bool(model.compute_loss),
-            keep=columns["sample_int"].astype(np.uint32),
-            locks=locks[np.arange(len(model.wv)) % len(locks)],
+            keep=columns["sample_int"].astype(np.uint32)
+            if model.sample
+            else keep_thresholds(locks, 0),
+            locks=locks,
             noise=alias_table(self._noise_weights()),
             tree=huffman.flatten(*paths),
             cues=self._cue_index(),

@@ -101,6 +101,10 @@ def _fingerprint(path: Path) -> str:
 def _publish(file: Path, folder: Path) -> None:
     destination = (folder / file.name).resolve()  # through a link, as a plain write would go
     if destination.exists():
+        if not destination.stat().st_size:  # a temporary file, perhaps with a handle open on it
+            shutil.copyfile(file, destination)
+            file.unlink()
+            return
         shutil.copymode(destination, file)
     file.replace(destination)
 

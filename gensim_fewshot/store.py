@@ -1,7 +1,7 @@
 """gensim's `KeyedVectors`, with writes that are cheap and leave every part consistent."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from gensim.models import keyedvectors as stock
@@ -13,6 +13,12 @@ from .vectors import row_norms
 INFERRED = "fewshot_inferred"  # a per-word attribute: the vector was guessed, not trained
 _KEY_TYPES = (str, int, np.integer)
 _DEFAULTS = {"count": 1, "sample_int": 2**32 - 1}  # so that an added word can be trained
+
+
+def locks_of(wv: Any) -> Array:
+    """Each word's factor on its updates. gensim reads `vectors_lockf` modulo its length."""
+    locks = np.asarray(getattr(wv, "vectors_lockf", 1), np.float32).ravel()
+    return locks[np.arange(len(wv)) % len(locks)]
 
 
 class Changes:
@@ -34,7 +40,7 @@ class VectorStore(stock.KeyedVectors):
     next_index: int
 
     # Never saved: these attributes are made again on demand.
-    _TRANSIENT: tuple[str, ...] = ("_buffers", "_changes")
+    _TRANSIENT: tuple[str, ...] = ("_buffers", "_changes", "_seen")
     _old_rows: Array | None = None  # after rows have moved: where each was, for a model to follow
 
     def __getstate__(self) -> dict[str, Any]:
@@ -42,9 +48,28 @@ class VectorStore(stock.KeyedVectors):
 
     @property
     def changes(self) -> Changes:
+        self._notice_edits()
         if "_changes" not in vars(self):
             self._changes = Changes()
         return self._changes
+
+    def __copy__(self) -> Self:
+        """Share the matrix until either side writes."""
+        self.__dict__.pop("_buffers", None)
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__getstate__())
+        twin.index_to_key, twin.key_to_index = self.index_to_key.copy(), self.key_to_index.copy()
+        twin.expandos = {name: values.copy() for name, values in self.expandos.items()}
+        return twin
+
+    def _glance(self) -> tuple[int, int, bytes]:
+        return id(self.vectors), id(self.index_to_key), self.vectors[:4].tobytes()
+
+    def _notice_edits(self) -> None:
+        """Catch rebound attributes, and training by the owner of a matrix that we only borrow."""
+        if self.__dict__.setdefault("_seen", now := self._glance()) != now:
+            self._forget()
+            self._seen = now
 
     def _forget(self) -> None:
         """Drop all that was derived from the vectors."""
@@ -56,6 +81,7 @@ class VectorStore(stock.KeyedVectors):
         """Compute the vectors' lengths. Pass `force=True` after editing `vectors` directly."""
         if force:
             self._forget()
+        self._notice_edits()
         if self.norms is None or len(self.norms) != len(self.vectors):
             self.norms = row_norms(self.vectors)
 
@@ -99,7 +125,8 @@ class VectorStore(stock.KeyedVectors):
         return super().most_similar(positive, negative, topn, clip_start, clip_end, restrict_vocab)
 
     def unit_normalize_all(self) -> None:
-        self._own_vectors()
+        if isinstance(self.vectors, np.memmap) or not self.vectors.flags.writeable:
+            self.vectors = np.array(self.vectors)
         self.vectors /= row_norms(self.vectors)[:, None]
         self._forget()
 
@@ -153,6 +180,7 @@ class VectorStore(stock.KeyedVectors):
 
     def _write(self, keys: Sequence[Any], vectors: Array, columns: Mapping[str, Array]) -> None:
         """Store checked vectors under distinct keys, old or new."""
+        changes = self.changes
         new = [key for key in keys if key not in self.key_to_index]
         before = len(self)
         start = before - self._free_rows()
@@ -184,8 +212,9 @@ class VectorStore(stock.KeyedVectors):
             attributes[INFERRED][rows] = False
         for name, values in columns.items():
             attributes[name][rows] = values
-        self.changes.rows += rows.tolist()
-        self.changes.given += len(rows) - int(np.sum(columns.get(INFERRED, 0)))
+        self._seen = self._glance()
+        changes.rows += rows.tolist()
+        changes.given += len(rows) - int(np.sum(columns.get(INFERRED, 0)))
 
     def _free_rows(self) -> int:
         """How many rows of `KeyedVectors(size, count)` are still unused."""
@@ -195,19 +224,14 @@ class VectorStore(stock.KeyedVectors):
 
     def _grown(self, name: str, array: Array, size: int) -> Array:
         """A writable array of `size` rows that starts as `array` does, with room to grow."""
-        if len(array) == size and _is_private(array):
-            return array
         buffers = self.__dict__.setdefault("_buffers", {})
         buffer, view = buffers.get(name, (None, None))
-        if view is not array or len(buffer) < size:  # gensim's methods rebind these attributes
+        # Any other array may be mapped, borrowed or shared with another object.
+        if view is not array or len(buffer) < size:
             buffer = np.zeros((size + size // 4 + 16, *array.shape[1:]), array.dtype)
             buffer[: min(len(array), size)] = array[:size]
         buffers[name] = buffer, buffer[:size]
         return np.asarray(buffers[name][1])
-
-    def _own_vectors(self) -> None:
-        """Copy a mapped or borrowed matrix, before writing to it."""
-        self.vectors = self._grown("vectors", self.vectors, len(self.vectors))
 
     def resize_vectors(self, seed: int = 0) -> None:
         if 1 < len(getattr(self, "vectors_lockf", ())) == len(self.vectors) < len(self):
@@ -241,7 +265,3 @@ class VectorStore(stock.KeyedVectors):
         self.key_to_index = dict(zip(self.index_to_key, range(len(self)), strict=True))
         self.next_index = len(self)
         self._forget()
-
-
-def _is_private(array: Array) -> bool:
-    return array.flags.writeable and not isinstance(array, np.memmap)

@@ -1,16 +1,14 @@
 """The word2vec text and binary formats, which GloVe's and fastText's `.vec` files follow too."""
 
 import codecs
-import os
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from typing import IO, Any
 
 import numpy as np
-import smart_open
 
-from .corpus.files import PathLike, decode
+from .corpus.files import PathLike, decode, open_bytes
 from .jit import Array
 
 MAX_WORDS = 1_000_000_000
@@ -38,9 +36,11 @@ class VectorFile:
         """Return the keys and vectors in file order, if need be `only` some."""
         if binary and no_header:
             raise NotImplementedError("no_header only available for text-format files")
-        with smart_open.open(os.fspath(self.path), "rb") as file:
+        with open_bytes(self.path) as file:
             lines = _lines(file)
             number, first = next(lines, (1, b""))
+            if not first:
+                raise ValueError(f"{self.path} is empty.")
             if no_header:
                 count, size = None, len(first.split()) - 1
                 lines = chain([(number, first)], lines)
@@ -60,20 +60,20 @@ class VectorFile:
                 if only is None or key in only:
                     keys.append(key)
                     data += vector
-            if count is not None and seen < (wanted or 0):
-                raise EOFError(f"{self.path} ends after {seen:,} of its {count:,} vectors.")
             if not limit and not binary and next(lines, None):
                 raise ValueError(
                     f"{self.path} holds more than the {count:,} vectors in its header. "
                     f"Correct that, or pass limit={count}."
                 )
+        if count is not None and seen < (wanted or 0):
+            raise EOFError(f"{self.path} ends after {seen:,} of its {count:,} vectors.")
         vectors = np.frombuffer(data, np.float32 if binary else dtype).reshape(len(keys), size)
         return keys, vectors.astype(dtype, copy=False)
 
     def read_counts(self) -> dict[str, int]:
         """Read a vocabulary file of `word count` lines."""
         counts = {}
-        with smart_open.open(os.fspath(self.path), "rb") as file:
+        with open_bytes(self.path) as file:
             for number, line in _lines(file):
                 word, *count = line.rsplit(None, 1)
                 key = self._decode(word, number)
@@ -98,9 +98,9 @@ class VectorFile:
         self, lines: Iterator[tuple[int, bytes]], size: int, dtype: Any
     ) -> Iterator[tuple[str, bytes]]:
         for number, line in lines:
-            word, *values = line.rsplit(None, size)  # from the right: GloVe has keys with spaces
-            if len(values) == size - 1 and line.startswith(b" "):
-                word, values = b"", line.split()
+            word, *values = line.split(b" ")
+            if len(values) != size or not all(values):  # tabs, or one of GloVe's keys with spaces
+                word, *values = line.rsplit(None, size)
             key = self._decode(word, number)
             try:
                 if len(values) != size or (b" " in word and _is_number(word.split()[-1])):

@@ -1,6 +1,7 @@
 """Saving, loading and converting vectors."""
 
 import logging
+import os
 from collections.abc import Iterable
 from typing import Any, Self
 
@@ -9,10 +10,10 @@ from gensim import utils
 from gensim.models import keyedvectors as stock
 
 from . import storage
-from .corpus.files import PathLike
+from .corpus.files import PathLike, is_path
 from .corpus.sources import rows_of
 from .staging import open_output
-from .store import VectorStore
+from .store import VectorStore, locks_of
 from .vector_files import VectorFile, check_keys, write_rows
 
 logger = logging.getLogger(__name__)
@@ -22,6 +23,8 @@ _WRITE_ROWS = 4096
 
 class PersistentVectors(VectorStore):
     """The part of `KeyedVectors` that reads and writes files."""
+
+    _part_of: str | None = None  # the file of the whole model that these were taken from
 
     @classmethod
     def from_gensim(cls, vectors: Any) -> Self:
@@ -59,12 +62,14 @@ class PersistentVectors(VectorStore):
     ) -> Self:
         result = super().vectors_for_all(keys, allow_inference, copy_vecattrs)
         result.__class__ = type(self)
+        result.fewshot_ranked = getattr(self, "fewshot_ranked", 0) if copy_vecattrs else len(result)
         return result
 
     def _shell(self) -> Any:
         self.allocate_vecattrs()
         state = {**self.__getstate__(), "norms": None}  # saved norms can only go stale
         state.pop("_old_rows", None)
+        state.pop("_part_of", None)
         return storage.shell(stock.KeyedVectors, state)
 
     def save(
@@ -76,6 +81,11 @@ class PersistentVectors(VectorStore):
         pickle_protocol: int = utils.PICKLE_PROTOCOL,
     ) -> None:
         """Save a file that stock gensim opens. If this fails, the previous save is still whole."""
+        if is_path(fname_or_handle) and os.path.realpath(fname_or_handle) == self._part_of:
+            raise ValueError(
+                f"{fname_or_handle} holds a whole model, and these are only its vectors. Save them "
+                "under another name, or open the file with Word2Vec.load."
+            )
         storage.save(self, fname_or_handle, separately, sep_limit, ignore, pickle_protocol)
 
     @classmethod
@@ -84,7 +94,11 @@ class PersistentVectors(VectorStore):
 
         The file is a pickle, and loading one runs code: open only files that you trust.
         """
-        return cls._adopt(storage.load(fname, mmap, lambda unpickled: None), fname)
+        loaded = storage.load(fname, mmap, lambda unpickled: None)
+        vectors = cls._adopt(loaded, fname)
+        if is_path(fname) and not isinstance(loaded, stock.KeyedVectors):
+            vectors._part_of = os.path.realpath(fname)
+        return vectors
 
     @classmethod
     def _adopt(cls, loaded: Any, source: Any) -> Self:
@@ -131,7 +145,7 @@ class PersistentVectors(VectorStore):
             if missing := [key for key in result.index_to_key if key not in known]:
                 logger.warning("%s lacks %i words, such as %r", fvocab, len(missing), missing[0])
             counts = np.array([known.get(key, 1) for key in result.index_to_key], np.int64)
-        result.expandos["count"] = counts
+        result.expandos["count"], result.fewshot_ranked = counts, 0 if fvocab else len(counts)
         message = f"loaded {vectors.shape} matrix of type {vectors.dtype} from {fname}"
         result.add_lifecycle_event(
             "load_word2vec_format", msg=message, binary=binary, encoding=encoding
@@ -185,8 +199,7 @@ class PersistentVectors(VectorStore):
         if vectors.shape[1] != self.vector_size:
             raise ValueError(f"incompatible vector size {vectors.shape[1]} in file {fname}")
         self.add_vectors(keys, vectors, replace=True)
-        locks = np.asarray(getattr(self, "vectors_lockf", [1]), np.float32)
-        self.vectors_lockf = locks[np.arange(len(self)) % len(locks)]
+        self.vectors_lockf = locks_of(self)
         self.vectors_lockf[rows_of(keys, self.key_to_index)] = lockf
         message = f"merged {len(keys)} vectors into {self.vectors.shape} matrix from {fname}"
         self.add_lifecycle_event("intersect_word2vec_format", msg=message)

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from gensim import utils
+from gensim.models import keyedvectors
 from gensim.models import word2vec as stock
 
 from .corpus.encoded import EncodedCorpus
@@ -101,7 +102,7 @@ class VocabularyModel(stock.Word2Vec):
         self.add_lifecycle_event(
             "prepare_vocab",
             msg=f"effective_min_count={self.effective_min_count} retains {len(words)} unique words "
-            f"and a {report['retain_total']} word corpus; sample={sample:g} leaves about "
+            f"and a {report['retain_total']} word corpus; sample={sample} leaves about "
             f"{report['downsample_total']}",
         )
         if dry_run:
@@ -186,7 +187,9 @@ class VocabularyModel(stock.Word2Vec):
 
     def _align(self) -> None:
         """Catch up with whatever was done to `wv`, which has no link back to its model."""
-        if not isinstance(self.wv, KeyedVectors):
+        if type(self.wv) is keyedvectors.KeyedVectors:  # in place: its owner expects it to train
+            self.wv.__class__ = KeyedVectors
+        elif not isinstance(self.wv, KeyedVectors):
             self.wv = KeyedVectors.from_gensim(self.wv)
         wv = self.wv
         if not hasattr(wv, "vectors_lockf"):

@@ -171,6 +171,10 @@ class Word2Vec(VocabularyModel):
                 session.text.tokens if is_path(corpus) else total_words or math.inf
             )
 
+        # On a file, each of gensim's workers lowers the rate by its own share of the text alone.
+        # Following that keeps results level with gensim's; the last epoch still ends at min_alpha.
+        pace = 1 / self.workers if is_path(corpus) and cur_epoch + 1 < self.epochs else 1
+
         def report(tally: Tally) -> None:
             nonlocal reported
             done = (cur_epoch + min(progress(tally), 1)) / self.epochs
@@ -188,7 +192,7 @@ class Word2Vec(VocabularyModel):
         tally = run_epoch(
             chunks,
             session.workers,
-            lambda tally: self._get_next_alpha(progress(tally), cur_epoch),
+            lambda tally: self._get_next_alpha(pace * progress(tally), cur_epoch),
             random,
             report,
         )

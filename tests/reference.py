@@ -12,6 +12,7 @@ def loss(inputs, outputs, rates):
 def step(inputs, outputs, rates):
     """The changes to both sides that descend `loss`."""
     slopes = np.abs(rates) * ((rates > 0) - expit(inputs @ outputs.T))
+    slopes *= np.abs(inputs @ outputs.T) < 6  # gensim's guard against divergence
     return slopes @ outputs, slopes.T @ inputs
 
 

@@ -86,6 +86,12 @@ def test_errors_are_one_line_and_write_nothing(model, tmp_path, line, message):
     assert before == {file: file.read_bytes() for file in tmp_path.iterdir()}
 
 
+def test_a_model_named_bin_stays_a_model(model):
+    model.save("model.bin")
+    run("add model.bin -o model.bin --overwrite blick", SENTENCE)
+    assert "blick" in gensim.models.Word2Vec.load("model.bin").wv
+
+
 def test_control_characters_in_words_stay_text():
     wv = KeyedVectors(2)
     wv.add_vectors(["a", "\x1b[2Jb"], [[1, 0], [1, 1]])

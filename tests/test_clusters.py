@@ -114,7 +114,14 @@ def test_cluster_files_as_people_save_them(content, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "content", [b"0\ta\t1\nb\n", b"0\ta\t1\n1\ta\t1\n", b"0\ta\t1\n1\t\xff\t1\n", b"a\t1\n0\tb\t1"]
+    "content",
+    [
+        b"0\ta\t1\nb\n",
+        b"0\ta\t1\n1\ta\t1\n",
+        b"0\ta\t1\n1\t\xff\t1\n",
+        b"a\t1\n0\tb\t1",
+        b"a\t1\n0\t\t1",
+    ],
 )
 def test_bad_cluster_files_name_the_line(content, tmp_path):
     (tmp_path / "file").write_bytes(content)
@@ -158,6 +165,8 @@ def test_made_up_counts_are_not_frequencies(wv, clusters, corpus, tmp_path):
         bare.smooth_rare(clusters)
     with pytest.raises(ValueError, match="counts="):
         bare.refit_rare(corpus[:20])
+    with pytest.raises(ValueError, match="counts="):
+        bare.vectors_for_all(wv.index_to_key[::2], copy_vecattrs=True).smooth_rare(clusters)
     expected = wv.smooth_rare(clusters, rare_count=50).words
     assert expected and bare.smooth_rare(clusters, rare_count=50, counts=corpus).words == expected
     assert bare.smooth_rare(clusters, rare_count=50, counts=clusters.counts).words == expected

@@ -56,6 +56,12 @@ def test_compressed_file(tmp_path):
     assert decoded(path) == [["a", "b"], ["c"]]
 
 
+def test_damaged_compressed_file_is_named(tmp_path):
+    (path := tmp_path / "text.gz").write_bytes(gzip.compress(b"a b c" * 100)[:-12])
+    with pytest.raises(ValueError, match=r"text\.gz is truncated"):
+        EncodedCorpus(path)
+
+
 def test_undecodable_file_is_named_with_its_line(tmp_path):
     (path := tmp_path / "latin.txt").write_bytes(b"fine line\n" * 50_000 + b"caf\xe9 au lait\n")
     with pytest.raises(ValueError, match=r"latin\.txt, line 50001"):
@@ -112,6 +118,9 @@ def matched(vocabulary, word, sentence):
         ("我 喜欢 吃", "榴莲", "我喜欢吃榴莲。", "我 喜欢 吃 _"),
         ("किताब है", "x", "x किताब है।", "_ किताब है"),
         ("a", "x", ["a", 5, "x"], "a ? _"),
+        ("new york new_york in", "x", "x in New York, new", "_ in new_york new"),
+        ("don't", "Don", "Don don't", "_ don't"),
+        ("东京 是", "京", ["东京", "是", "京"], "东京 是 _"),
     ],
 )
 def test_typed_sentences(vocabulary, word, sentence, expected):

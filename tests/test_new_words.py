@@ -133,7 +133,9 @@ def test_order_and_earlier_additions_do_not_matter(wv, bare, fitted, tmp_path):
         np.testing.assert_allclose(second.add_nonce(word, EXAMPLES[word]), batch[word], atol=1e-4)
 
 
-def test_a_word_given_or_trained_becomes_evidence(model):
+@pytest.mark.parametrize("memory_size", [0, 100])
+def test_a_word_given_or_trained_becomes_evidence(model, memory_size):
+    model.memory_size = memory_size
     model.wv.add_nonce("blick", "the blick the metal1")
     with pytest.raises(ValueError, match="no evidence"):
         model.wv.infer_nonce("x", "x blick given")
@@ -219,6 +221,19 @@ def test_add_unknown_words_reads_a_file_as_typed_text(wv, tmp_path):
     assert (topic_of(wv, wv["zorb"]), topic_of(wv, wv["flum"])) == ("metal", "music")
     assert wv.add_unknown_words(path, min_count=1) == ["once"]
     assert wv.add_unknown_words([["the", "C++"]], min_count=1) == ["C++"]
+
+
+def test_unknown_words_are_found_whole(wv, tmp_path):
+    text = "The O'Brien's node.js, ___ the (covid-19) 1,000 榴莲 metal1-metal2."
+    (path := tmp_path / "domain.txt").write_text(text, encoding="utf-8")
+    assert set(wv.add_unknown_words(path, 1)) == {
+        "o'brien",
+        "s",
+        "node.js",
+        "covid-19",
+        "1,000",
+        "榴莲",
+    }
 
 
 def test_explanation(wv):

@@ -54,6 +54,12 @@ def test_saved_vectors_leave_out_the_cue_table(model, tmp_path):
     assert KeyedVectors.load(tmp_path / "wv").fewshot_adapter is not None
 
 
+def test_vectors_alone_do_not_replace_their_whole_model(model, tmp_path):
+    model.save(tmp_path / "model")
+    with pytest.raises(ValueError, match="whole model"):
+        KeyedVectors.load(tmp_path / "model").save(tmp_path / "model")
+
+
 def test_stock_gensim_opens_grows_and_saves_our_file(model, tmp_path):
     model.wv.add_nonce("blick", SENTENCE)
     model.save(tmp_path / "ours", sep_limit=1000)

@@ -203,6 +203,19 @@ def test_input_that_hangs_gensim(small):
             Word2Vec(small, **bad)
 
 
+@pytest.mark.parametrize("settings", [{}, {"hs": 1, "negative": 0}, {"negative": 20, "window": 10}])
+def test_a_high_rate_does_not_diverge(settings):
+    model = Word2Vec(lee_corpus_list, sg=1, alpha=0.5, sample=0, vector_size=16, **settings)
+    assert np.abs(model.wv.vectors).max() < 1000
+
+
+def test_subsampling_can_be_turned_off(small, model):
+    model.sample = 0
+    for each in (model, Word2Vec(small, sample=None, min_count=1)):
+        kept, raw = each.train(small, total_examples=len(small), epochs=1)
+        assert kept == raw
+
+
 def test_locked_vectors_keep_their_bits_under_cues_and_memory(model, corpus):
     model.wv.vectors_lockf = (np.arange(len(model.wv)) % 2).astype(np.float64)
     before = model.wv.vectors.copy()

@@ -1,5 +1,8 @@
 """gensim's own `KeyedVectors` methods, the word2vec formats, and the annoy indexer."""
 
+import copy
+import tempfile
+
 import gensim
 import numpy as np
 import pytest
@@ -40,6 +43,32 @@ def test_appending_does_not_copy_the_matrix(wv):
 def test_a_fetched_vector_survives_a_rewrite(tiny):
     tiny["a"], tiny["c"] = tiny["c"], tiny["a"]
     assert tiny["c"].tolist() == [1, 0, 0]
+
+
+def test_a_write_never_reaches_a_copy(tiny):
+    twin = copy.copy(tiny)
+    tiny["a"], twin["c"], twin["new"] = np.ones((3, 3))
+    assert (twin["a"][1], tiny["c"][0], "new" in tiny) == (0, 0, False)
+
+
+def test_edits_behind_our_back_are_noticed(tiny):
+    stock = gensim.models.KeyedVectors(3)
+    stock.add_vectors(tiny.index_to_key, tiny.vectors)
+    borrowed = KeyedVectors.from_gensim(stock)
+    before = borrowed.most_similar("a")
+    stock.vectors *= 8
+    assert borrowed.most_similar("a") == before
+    short = tiny.infer_nonce("x", "a x")
+    tiny.vectors = tiny.vectors * 8
+    np.testing.assert_allclose(tiny.infer_nonce("x", "a x"), 8 * short, rtol=1e-5)
+
+
+def test_odd_keys_round_trip_through_an_open_temporary_file(tiny):
+    tiny.add_vectors(["\t", "a\t", "\r", ""], np.ones((4, 3)))
+    with tempfile.NamedTemporaryFile() as file:
+        tiny.save_word2vec_format(file.name)
+        assert file.read().startswith(b"7 3")
+        assert KeyedVectors.load_word2vec_format(file.name).index_to_key == tiny.index_to_key
 
 
 def test_repeated_keys_and_extras(tiny):
@@ -127,7 +156,7 @@ def test_text_vectors_as_people_save_them(tiny, tmp_path, change, header):
         (b"1 2\na 1,5 2,5\n", "line 2"),
         (b"1 2\na 1 2\nb 3 4\n", "more than the 1 vectors"),
         (b"a 1 2\n", "no_header=True"),
-        (b"", "does not start"),
+        (b"", "is empty"),
         (b"99999999999999 300\n", "limits"),
     ],
 )

@@ -106,7 +106,7 @@ class BrownClusters(Mapping[Any, str]):
 
         No other word moves. `sentences` are as for `KeyedVectors.add_nonce`.
         """
-        key = key_for(word)
+        key = key_for(word, self)
         if key in self:
             raise ValueError(f"{key!r} already has a cluster.")
         self._statistics()

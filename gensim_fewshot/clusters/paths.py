@@ -1,5 +1,6 @@
 """Cluster files: `wcluster`'s `bits word count`, and ClusterCat's or mkcls's `word class`."""
 
+import re
 from collections.abc import Iterable
 
 from ..corpus.files import PathLike, read_lines
@@ -12,14 +13,16 @@ def read_entries(path: PathLike) -> list[Entry]:
     entries: dict[str, Entry] = {}
     columns = 0
     for number, line in read_lines(path):
-        fields = [
-            field.strip(" ") for field in line.strip("\t ").split("\t" if "\t" in line else " ")
-        ]
-        fields = [field for field in fields if field]
+        fields = re.split(" *\t *" if "\t" in line.strip() else " +", line.strip("\t "))
         columns = columns or len(fields)
         if len(fields) == columns == 2:
             entry = fields[1], fields[0], 0
-        elif len(fields) == columns == 3 and not fields[0].strip("01") and fields[2].isdecimal():
+        elif (
+            len(fields) == columns == 3
+            and all(fields)
+            and not fields[0].strip("01")
+            and fields[2].isdecimal()
+        ):
             entry = fields[0], fields[1], int(fields[2])
         else:
             raise ValueError(

@@ -1,8 +1,12 @@
 """Read text files: the one place where bytes become text."""
 
 import codecs
+import contextlib
+import lzma
 import os
+import zlib
 from collections.abc import Iterator
+from typing import IO
 
 import smart_open
 
@@ -14,6 +18,16 @@ MAX_TOKEN_BYTES = 2**20
 
 def is_path(source: object) -> bool:
     return isinstance(source, str | os.PathLike)
+
+
+@contextlib.contextmanager
+def open_bytes(path: PathLike) -> Iterator[IO[bytes]]:
+    """Open a file, compressed or not. The decompressors' errors do not say which file it was."""
+    with smart_open.open(os.fspath(path), "rb") as file:
+        try:
+            yield file
+        except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
+            raise ValueError(f"{os.fspath(path)} is truncated or damaged: {error}") from error
 
 
 def decode(
@@ -31,7 +45,7 @@ def decode(
 def read_blocks(path: PathLike, encoding: str = "utf-8") -> Iterator[bytes]:
     """Yield a file's bytes, checked and without a byte order mark, in blocks of whole tokens."""
     line = 1
-    with smart_open.open(os.fspath(path), "rb") as file:
+    with open_bytes(path) as file:
         pending = file.read(len(codecs.BOM_UTF8)).removeprefix(codecs.BOM_UTF8)
         while pending := pending + (more := file.read(_BLOCK)):
             cut = max(map(pending.rfind, b"\n\r\t ")) + 1 if more else len(pending)

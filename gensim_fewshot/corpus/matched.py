@@ -35,7 +35,7 @@ class MatchedCorpus:
             found = list(range(size, size + len(missing)))
         else:
             for i in missing.tolist():
-                pieces = matcher.split(text.words[i])
+                pieces = matcher.split(text.words[i], seeking=True)
                 self._lengths[i] = len(pieces)
                 found += [
                     row if new is None else unknown.setdefault(new, size + len(unknown))

@@ -1,12 +1,13 @@
 """Match text, as people type it, to a model's vocabulary."""
 
 import re
-import unicodedata
+import string
 from collections.abc import Container, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain, groupby, islice
 from typing import Any
 
+from .characters import fold, is_letter, is_unspaced, joins, lower, parted, unify
 from .contexts import Contexts, from_sentences
 
 Sentences = str | Iterable[str | Sequence[Any]]
@@ -18,63 +19,16 @@ MAX_WORD_LENGTH = 1_000
 MAX_SENTENCES = 1_000_000
 
 _PLACEHOLDERS = re.compile(r"(?<![^\W_])_{3,}")
-# Typographic quotes and dashes become ASCII, and invisible marks go.
-_PLAIN = str.maketrans(
-    "\u2018\u2019\u201a\u02bc\u201c\u201d\u201e\u2010\u2011",
-    "''''\"\"\"--",
-    "\u00ad\u200b\u2060\ufeff",
-)
 _CACHED_TOKENS = 200_000
 
 
-def unify(text: str) -> str:
-    """One spelling for the Unicode forms of the same text."""
-    if text.isascii():
-        return text
-    # Symbols are left alone: NFKC would glue the letters "TM" to a product's name.
-    text = unicodedata.normalize("NFKC", re.sub("[\u2122\u2120]", " ", text))
-    return text.translate(_PLAIN)
-
-
-def _lower(text: str) -> str:
-    """Lower case, character for character, so that positions carry over."""
-    return (
-        text.lower()
-        if text.isascii()
-        else text.replace("\u0130", "i").lower().replace("\u03c2", "\u03c3")
-    )
-
-
-def fold(text: str) -> str:
-    """What two spellings share if they differ only in Unicode form or case."""
-    return _lower(unify(text))
-
-
-def key_for(word: Any) -> str:
+def key_for(word: Any, keys: Container[Any] = ()) -> str:
     """The key that a new word is stored under: as given, but a phrase joined by underscores."""
     if isinstance(word, str) and word.strip() and len(word) <= MAX_WORD_LENGTH:
-        return "_".join(word.split())
+        return word if word in keys else "_".join(word.split())
     raise ValueError(
         f"A word must be a string of 1 to {MAX_WORD_LENGTH:,} characters, not {word!r:.60}."
     )
-
-
-def _is_letter(character: str) -> bool:
-    """Digits, underscores and combining marks (the vowels of Indic scripts) count too."""
-    return character.isalnum() or character == "_" or unicodedata.category(character)[0] == "M"
-
-
-def _is_unspaced(character: str) -> bool:
-    """Whether a script runs its words together: Thai, Lao, Khmer, Myanmar, kana and Han."""
-    ranges = ["\u0e00\u0eff", "\u1000\u109f", "\u1780\u17ff", "\u3040\u30ff", "\u3400\u9fff"]
-    return character >= "\u0e00" and any(
-        low <= character <= high for low, high in map(list, ranges)
-    )
-
-
-def _parted(left: str, right: str) -> bool:
-    """Whether a word may end between two characters."""
-    return not (_is_letter(left) and _is_letter(right)) or _is_unspaced(left) or _is_unspaced(right)
 
 
 class Matcher:
@@ -102,6 +56,10 @@ class Matcher:
     def _cased(self) -> bool:
         return sum(key != key.lower() for key in self._sample) > 0.02 * len(self._sample)
 
+    @cached_property
+    def _has_phrases(self) -> bool:
+        return any("_" in key.strip("_") for key in self._sample)
+
     def forget(self) -> None:
         """Call this when the vocabulary has changed."""
         self._cache.clear()
@@ -111,19 +69,20 @@ class Matcher:
         for form in (token, unified := unify(token), unified.lower()):
             if form in self._index and form not in self._hidden:
                 return self._index[form]
-        return self._aliases.get(_lower(unified), UNKNOWN)
+        return self._aliases.get(lower(unified), UNKNOWN)
 
-    def split(self, token: Any) -> list[tuple[int, str | None]]:
+    def split(self, token: Any, seeking: bool = False) -> list[tuple[int, str | None]]:
         """The (row, None) of each piece of a token, or (UNKNOWN, its spelling as a new key).
 
-        Punctuation is split off, and dropped unless the model knows it.
+        Punctuation is split off, and dropped unless the model knows it. When `seeking` new words,
+        a short run of an unspaced script is taken for one, and not cut into known ones.
         """
         if not isinstance(token, str):
             return [(self._index.get(token, UNKNOWN), None)]
         if (row := self.row(token)) >= 0:
             return [(row, None)]
         runs: list[str] = []  # words, and single marks
-        for letters, run in groupby(unify(token), _is_letter):
+        for letters, run in groupby(unify(token), is_letter):
             text = "".join(run)
             runs += [text] if letters else text
         pieces: list[tuple[int, str | None]] = []
@@ -132,47 +91,61 @@ class Matcher:
             end, row = self._longest_known(runs, start)
             if row >= 0:
                 pieces.append((row, None))
-            elif _is_letter(runs[start][0]):
-                pieces += self._split_unknown("".join(runs[start:end]))
+            elif any(map(str.isalnum, word := "".join(runs[start:end]))):
+                whole = not any(map(is_unspaced, word)) or (seeking and len(word) <= 4)
+                key = word if self._cased else word.lower()
+                pieces += [(UNKNOWN, key)] if whole else self._cut_unspaced(key)
             start = end
         return pieces
 
     def _longest_known(self, runs: list[str], start: int) -> tuple[int, int]:
         """Rejoin runs that make a key ("U.S.", "'s") or an unknown compound ("covid-19")."""
         end = start + 1
-        while (
-            end + 1 < len(runs)
-            and runs[end] == "-"
-            and _is_letter(runs[end - 1][0])
-            and _is_letter(runs[end + 1][0])
-        ):
+        while end + 1 < len(runs) and joins(*runs[end - 1 : end + 2]):
             end += 2
         parts = runs[start:end:2]
         if len(parts) > 1 and min(map(self.row, parts)) < 0:
-            return end, self.row("".join(runs[start:end]))
+            dotted = runs[end : end + 1] == ["."] and self.row("".join(runs[start : end + 1])) >= 0
+            return end + dotted, self.row("".join(runs[start : end + dotted]))
         for end in range(min(len(runs), start + 8), start, -1):
             text = "".join(runs[start:end])
             # A model trained on raw text knows "dog," too, but "dog" is the better vector.
-            whole = end == start + 1 or _is_letter(text[-1]) or text.count(".") > 1
+            whole = end == start + 1 or is_letter(text[-1]) or text.count(".") > 1
             if whole and (row := self.row(text)) >= 0:
                 return end, row
         return start + 1, UNKNOWN
 
-    def _split_unknown(self, word: str) -> list[tuple[int, str | None]]:
-        """In scripts without spaces, take the longest known word at each point."""
-        if not any(map(_is_unspaced, word)):
-            return [(UNKNOWN, word if self._cased else word.lower())]
+    def _cut_unspaced(self, text: str) -> list[tuple[int, str | None]]:
+        """Take the longest known word at each point. What lies between them is a new word."""
         pieces: list[tuple[int, str | None]] = []
         start = 0
-        while start < len(word):
-            ends = range(min(len(word), start + 8), start, -1)
-            end = next((end for end in ends if self.row(word[start:end]) >= 0), start + 1)
-            pieces.append((self.row(word[start:end]), None))
+        while start < len(text):
+            ends = range(min(len(text), start + 8), start, -1)
+            end = next((end for end in ends if self.row(text[start:end]) >= 0), start + 1)
+            if (row := self.row(text[start:end])) >= 0:
+                pieces.append((row, None))
+            else:
+                earlier = pieces.pop()[1] if pieces and pieces[-1][1] else None
+                pieces.append((UNKNOWN, (earlier or "") + text[start]))
             start = end
         return pieces
 
+    def _join_phrases(self, tokens: list[Any]) -> Iterator[Any]:
+        """Spell "New York," as "New_York," where the model has such a key."""
+        start = 0
+        while start < len(tokens):
+            token, size = tokens[start], 1
+            for longer in range(2, min(3, len(tokens) - start) + 1):
+                phrase = "_".join(map(str, tokens[start : start + longer]))
+                if self.row(phrase.strip(string.punctuation)) >= 0:
+                    token, size = phrase, longer
+            yield token
+            start += size
+
     def rows(self, tokens: Iterable[Any]) -> list[int]:
         cache, rows = self._cache, []
+        if self._has_phrases:
+            tokens = self._join_phrases(list(tokens))
         if len(cache) > _CACHED_TOKENS:
             cache.clear()
         for token in tokens:
@@ -208,24 +181,33 @@ class Matcher:
             return list(chain.from_iterable(rows)) if any(SLOT in part for part in rows) else []
         marked, done = [], 0
         for start, end in sorted(_slots(needle, text)):
-            if start >= done:
+            if start >= done and not self._inside_word(text, start, end):
                 marked += self.rows(text[done:start].split())
                 marked.append(SLOT)
                 done = end
         return marked and marked + self.rows(text[done:].split())
 
+    def _inside_word(self, text: str, start: int, end: int) -> bool:
+        """Whether a match is part of another word: "don" of "don't", or one character of two."""
+        if text[end : end + 1] == "'":
+            return bool(re.match(r"'t\b", text[end : end + 3]))
+        if not (text[start - 1 : start].isalpha() or text[end : end + 1].isalpha()):
+            return False
+        before, after = text[max(start - 8, 0) : start], text[end : end + 8]
+        return self.row(before.rpartition(" ")[2] + text[start:end] + after.partition(" ")[0]) >= 0
+
 
 def _slots(needle: str, text: str) -> Iterator[tuple[int, int]]:
     if PLACEHOLDER in text:
         yield from (match.span() for match in _PLACEHOLDERS.finditer(text))
-    haystack = _lower(text)
+    haystack = lower(text)
     if " " in needle:  # "black hole" also stands for "black_hole" and "black-hole"
         needle, haystack = needle.replace("-", " "), haystack.replace("_", " ").replace("-", " ")
     start = haystack.find(needle) if needle else -1
     while start >= 0:
         end = start + len(needle)
-        if (start == 0 or _parted(text[start - 1], text[start])) and (
-            end == len(text) or _parted(text[end - 1], text[end])
+        if (start == 0 or parted(text[start - 1], text[start])) and (
+            end == len(text) or parted(text[end - 1], text[end])
         ):
             yield start, end
         start = haystack.find(needle, start + 1)

@@ -25,13 +25,6 @@ _CLOSE = 0.5  # the likeness from which a spelling match is taken for a relative
 _DISCOUNT = 0.4
 
 
-class Trust(NamedTuple):
-    """Weights, beside 1 for the guess."""
-
-    spelling: float
-    trained: float
-
-
 class _Views(NamedTuple):
     """What the sources say of some words. A word without usable contexts has a guess of zero."""
 
@@ -51,6 +44,8 @@ class Refitter:
         self.random = np.random.default_rng(1)
         self.soundness = (counts**2.0 / (counts**2.0 + _HALF_SOUND**2)).astype(np.float32)
         self.bands = np.log2(np.maximum(counts[rows], 1)).astype(int)
+        # In a text other than the training one, a rare word may have many more contexts.
+        self.context_bands = np.log2(np.minimum(seen[rows], 31)).astype(int)
         # The rarest words that are well trained: of all known cases, the most like the rare ones.
         limit = counts[rows].max()
         known = np.flatnonzero((counts > 2 * limit) & (seen > limit) & (self.space.shares > 0))
@@ -112,22 +107,26 @@ class Refitter:
         ratio = min(dots(trained, judge).mean() / max(dots(context, judge).mean(), 1e-6), 1)
         return _DISCOUNT * float(np.clip((ratio - overlap) / max(1 - ratio * overlap, 1e-6), 0, 1))
 
-    def refit(self) -> tuple[Array, dict[int, Trust]]:
-        """New vectors (zero without a usable context), and the trust from each count up."""
+    def refit(self) -> tuple[Array, dict[int, float], dict[int, float]]:
+        """Return new vectors, zero for a word with no usable context, and two tables of weights.
+
+        They weigh spelling and the trained vector, beside 1 for the guess, from each count up.
+        """
+        spelling = {b: self._spelling_weight(b) for b in np.unique(self.context_bands).tolist()}
+        trained = {b: self._trained_weight(b) for b in np.unique(self.bands).tolist()}
         vectors = np.empty((len(self.rows), len(self.common)), np.float32)
-        trust = {
-            band: Trust(round(self._spelling_weight(band), 2), round(self._trained_weight(band), 2))
-            for band in np.unique(self.bands).tolist()
-        }
         done = 0
         with progress_bar(None, "refitting", len(self.rows)) as bar:
             for views in self._batches(self.rows, self.contexts.select(self.rows)):
                 part = slice(done, done := done + len(views.guess))
-                weights = np.array([trust[band] for band in self.bands[part].tolist()], np.float32)
-                trained = unit(self.space.rows(self.rows[part]))
-                mixed = views.guess + weights[:, :1] * views.spelling + weights[:, 1:] * trained
-                vectors[part] = (
-                    unit(mixed) * views.guess.any(axis=1, keepdims=True) * self.space.length
-                )
+                mixed = views.guess.copy()
+                for weights, bands, source in [
+                    (spelling, self.context_bands, views.spelling),
+                    (trained, self.bands, unit(self.space.rows(self.rows[part]))),
+                ]:
+                    mixed += np.array([weights[b] for b in bands[part].tolist()])[:, None] * source
+                vectors[part] = unit(mixed) * views.guess.any(axis=1, keepdims=True)
                 bar.update(len(mixed))
-        return vectors, {2**band: each for band, each in trust.items()}
+        vectors *= self.space.length
+        tables = [{2**band: round(each[band], 2) for band in each} for each in (spelling, trained)]
+        return vectors, tables[0], tables[1]

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from ..corpus.characters import fold
 from ..corpus.chunks import offsets
-from ..corpus.matching import fold
 from ..jit import Array
 from ..vectors import top_k
 

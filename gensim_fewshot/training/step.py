@@ -11,15 +11,15 @@ from typing import Any
 from ..jit import Array, helper
 from .simd import LANES, advance, load, spread, store, totals
 
+LIMIT = 6.0  # as in gensim, a score this large gets no gradient; high rates diverge otherwise
 OUTPUTS = 6  # gensim's default is one positive and five negatives; twelve sums fit AVX2's registers
 MAX_INPUTS = 12  # an output takes its inputs' updates all at once, and too many would overshoot
 
 
 @helper
 def tanh(x: Any) -> Any:
-    """A Padé approximation, within 1e-4 everywhere."""
-    x = min(max(x, -4.97), 4.97)
-    square = x * x
+    """A Padé approximation, within 1e-5 for scores inside the limit, and finite beyond it."""
+    square = min(x * x, LIMIT**2)
     above = ((square + 378.0) * square + 17325.0) * square + 135135.0
     under = ((square * 28.0 + 3150.0) * square + 62370.0) * square + 135135.0
     return x * above / under
@@ -64,7 +64,9 @@ def differentiate(scores: Array, count: int, rates: Array, block: int) -> None:
     size = max(half, 0.0 - half)
     i = 0
     while i < count:
-        store(scores, i, 0, half - size * tanh(load(scores, i, 0) * 0.5))
+        x = load(scores, i, 0)
+        within = min(max((LIMIT - max(x, 0.0 - x)) * 1e9, 0.0), 1.0)
+        store(scores, i, 0, (half - size * tanh(x * 0.5)) * within)
         i = advance(i, 1)
 
 
