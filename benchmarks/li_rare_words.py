@@ -74,7 +74,7 @@ def buckets(data, corpus):
 if __name__ == "__main__":
     parts = {"methods": methods, "buckets": buckets}
     data, options = parse(
-        __doc__, parts, shards={"type": int, "default": 2, "help": "of 10M tokens each"}
+        __doc__, parts, shards={"type": int, "default": 1, "help": "of 10M tokens each"}
     )
     for name in options.only:
         parts[name](data, data.shards(0, options.shards - 1))

@@ -10,6 +10,7 @@ from tasks import COLUMNS, Tasks, skip_gram, stock_cbow
 
 from gensim_fewshot import KeyedVectors, Word2Vec
 from gensim_fewshot.nonce import adapter, features, fitting, mixer, network
+from gensim_fewshot.nonce.inference import Inferrer
 from gensim_fewshot.nonce.space import Space
 from gensim_fewshot.vectors import nearest
 
@@ -151,6 +152,14 @@ def ablation(tasks):
         "No memory": [same, (fitting.Study, "_addresses", lambda *args: None)],
         "No correction from the memory": [same, (mixer, "CORRECTION", (0, 0, 0))],
         "No echo source": [same, (Space, "echoes", lambda self, contexts, guesses: 0 * guesses)],
+        "No à la carte source": [
+            same,
+            (
+                Inferrer,
+                "_linear",
+                lambda self, q: np.zeros((len(q.own), tasks.kv.vector_size), np.float32),
+            ),
+        ],
         "No word before and after": [(features, "extract", without_adjacent)],
         "No learned attention": [
             (features, "backward", lambda *a: {k: 0 * v for k, v in backward(*a).items()})

@@ -73,38 +73,20 @@ def compare(data, label, corpus, names):
         lambda: gensim.models.Word2Vec(corpus_file=corpus, **SETTINGS),
     )
     pairs = rare_pairs(data, stock)
-    header(
-        label,
-        "Seconds",
-        "Common words",
-        f"Rare pairs ({len(pairs)})",
-        "Lead over stock",
-        "Planted MRR",
-    )
+    header(label, "Common words", f"Rare pairs ({len(pairs)})", "Lead over stock", "Planted MRR")
 
-    def report(name, seconds, kv):
+    def report(name, kv):
         planted = np.mean(1 / planted_ranks(kv, names)) if names else ""
-        row(
-            name,
-            seconds and f"{seconds:.1f}",
-            data.common_word_score(kv),
-            *pair_cells(kv, stock, pairs),
-            planted,
-        )
+        row(name, data.common_word_score(kv), *pair_cells(kv, stock, pairs), planted)
 
-    report("Stock gensim", "", stock)
-    seconds, model = timed(Word2Vec, corpus_file=corpus, **SETTINGS)
-    report("Default training", seconds, model.wv)
-    clusters = BrownClusters.fit(corpus)
-    for name, start, improve in [
-        ("+ smooth_rare", model.wv, lambda kv: kv.smooth_rare(clusters)),
-        ("+ refit_rare", model.wv, lambda kv: kv.refit_rare(corpus)),
-        ("Stock + smooth_rare", stock, lambda kv: kv.smooth_rare(clusters)),
-        ("Stock + refit_rare", stock, lambda kv: kv.refit_rare(corpus)),
-    ]:
-        kv = copy.deepcopy(start)
-        report(name, timed(improve, kv)[0], kv)
-    return pairs
+    ours, clusters = Word2Vec(corpus_file=corpus, **SETTINGS).wv, BrownClusters.fit(corpus)
+    for name, start in [("Stock gensim", stock), ("Default training", ours)]:
+        report(name, start)
+        (kv := copy.deepcopy(start)).smooth_rare(clusters)
+        report("+ smooth_rare", kv)
+        if names or start is ours:
+            (kv := copy.deepcopy(start)).refit_rare(corpus)
+            report("+ refit_rare", kv)
 
 
 def planted(data):

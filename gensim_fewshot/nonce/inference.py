@@ -97,14 +97,17 @@ class Inferrer:
         if method == "additive":
             return additive
         if method == "alacarte":
-            assert self.fitted.alacarte is not None
-            guesses = alacarte.infer(self.fitted.alacarte, self.space, queries.contexts)
+            guesses = self._linear(queries)
         else:
             slots, scores = self._keys.search(additive, memory.NEIGHBOURS, queries.own)
             guesses = memory.adapt(
                 additive, self._keys.keys[slots], scores, memory.ADAPTATION_TEMPERATURE
             )
         return guesses * additive.any(axis=1, keepdims=True)
+
+    def _linear(self, queries: Queries) -> Array:
+        assert self.fitted.alacarte is not None
+        return alacarte.infer(self.fitted.alacarte, self.space, queries.contexts)
 
     def combine(self, evidence: Evidence) -> Array:
         usable = evidence.sources[:, mixer.ADDITIVE].any(axis=1, keepdims=True)
@@ -115,13 +118,14 @@ class Inferrer:
         additive = space.additive(queries.contexts, queries.own)
         guesses = additive if weights is None else adapter.guess(weights, space, queries.contexts)
         context = unit(guesses)
-        reads = [guesses, additive, space.echoes(queries.contexts, context)]
+        linear = additive if weights is None else self._linear(queries)
+        reads = [guesses, additive, linear, space.echoes(queries.contexts, context)]
         slots, scores = self._addresses.search(context, memory.NEIGHBOURS, queries.own)
         rows = self._addresses.rows[slots]
         recalled = Recall(rows, scores, unit(space.rows(rows)))
         keys = self._addresses.keys[slots]
         alike, trust = self.matches(queries)
-        return mixer.gather(reads, queries.contexts.sizes, recalled, keys, alike, trust)
+        return mixer.gather(reads, queries.contexts, recalled, keys, alike, trust)
 
     def matches(self, queries: Queries) -> tuple[Recall, Array]:
         """Words spelled alike, and how well trained each is, from 0 to 1."""

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
+from ..corpus.chunks import offsets
+from ..corpus.contexts import Contexts
 from ..jit import Array
 from ..vectors import blend, dots, row_norms, softmax, unit
 from . import network
@@ -15,14 +17,16 @@ from .network import Weights
 (
     ADAPTER,
     ADDITIVE,  # the centred mean of the context
+    LINEAR,  # à la carte's guess
     ECHO,  # the context words that the adapter's guess resembles most
     CLOSEST,  # the memory's values that it resembles most
     VALUES,  # the memory's reads
     KEYS,
     SPELLED,  # words spelled alike
     SPELLED_AND_FITTING,  # the same, favouring those that suit the context
-) = SOURCES = range(8)
+) = SOURCES = range(9)
 
+_OPENING = 1  # the signal for the share of occurrences that open their sentence
 ECHO_PENALTY = 1.0  # in the loss, on resembling the example's own words
 # How much of the memory's correction to apply, at 1, 4 and 16 sentences. More brings the guess
 # closer to a trained vector, and costs some rank; with many sentences there is rank to spare.
@@ -51,7 +55,7 @@ class Evidence(NamedTuple):
 
 def gather(
     reads: Sequence[Array],
-    shots: Array,
+    contexts: Contexts,
     memory: Recall,
     keys: Array,
     spelling: Recall,
@@ -61,7 +65,9 @@ def gather(
 
     `trust` is from 0 to 1 for each spelling match.
     """
-    context = unit(reads[0])
+    context, shots = unit(reads[0]), contexts.sizes
+    opens = offsets(contexts.places[:, 0] == contexts.places[:, 1])
+    opening = np.diff(opens[contexts.bounds]) / np.maximum(shots, 1)
     attention = softmax(10 * memory.scores)
     fits = dots(memory.values, context[:, None]) + np.where(np.isfinite(memory.scores), 0, -np.inf)
     alike = spelling.scores**3 * trust
@@ -83,6 +89,7 @@ def gather(
     signals = np.column_stack(
         [
             np.ones(len(shots)),
+            opening,
             np.log(np.clip(shots, 1, 16)) / 2,
             np.clip(np.log(row_norms(reads[0])), -3, 3),
             2 * dots(sources[:, 1:], context[:, None]),
@@ -144,7 +151,9 @@ def fit(
         picks = random.integers(len(truths), size=batch)
         signals, sources = evidence.signals[picks], evidence.sources[picks]
         shares, hidden = network.forward(weights, signals)
-        guesses, pull = blend(shares, sources), -ECHO_PENALTY * sources[:, ECHO]
+        # A sentence that opens with the word may define it, by words of its own kind.
+        pull = -ECHO_PENALTY * (1 - signals[:, _OPENING, None]) * sources[:, ECHO]
+        guesses = blend(shares, sources)
         slopes = network.contrast(guesses, truths[picks], others.against(guesses), pull)
         adam.step(network.backward(weights, signals, hidden, dots(sources, slopes[:, None]))[0])
     further = np.interp(np.log(tokens), np.log([3e6, 5e7]), [SMALL_TEXT_CORRECTION, 0])
