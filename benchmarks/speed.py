@@ -17,7 +17,7 @@ from pathlib import Path
 
 import gensim
 import numpy as np
-from common import PLAIN, WORKERS, header, parse, row, timed
+from common import PLAIN, WORKERS, header, parse, row, timed, unit
 from gensim.models.word2vec import LineSentence
 
 HASWELL = {
@@ -179,7 +179,7 @@ def scale(data):
             row(label, name, f"{seconds:.1f}", peak)
 
 
-def best_of(function, times=3):
+def best_of(function, times=5):
     return min(timed(function)[0] for _ in range(times))
 
 
@@ -337,27 +337,27 @@ def annoy(data):
     """Where annoy overtakes the exact product for addressing the memory."""
     from tasks import skip_gram
 
-    from gensim_fewshot.forest import plant
-    from gensim_fewshot.vectors import nearest, unit
+    from gensim_fewshot.nonce import addressing
+
+    def milliseconds(addresses, batch):
+        parts = np.split(queries, len(queries) // batch)
+        seconds, found = timed(
+            lambda: [addresses.search(p, 32, np.full(batch, -1))[0] for p in parts]
+        )
+        return f"{1000 * seconds / len(queries):.2f}", np.concatenate(found)
 
     units = unit(skip_gram(data).wv.vectors)
     queries = unit(units[1000:1200] + units[2000:2200])
     header("Keys of 300", "Exact ms", "Exact ms, batched", "Annoy ms", "Build s", "Recall")
-    for size in (5_000, 20_000, 50_000, 170_000):
-        keys = units[:size]
-        build, forest = timed(plant, keys, 20)
-        single, _ = timed(lambda k: [nearest(each[None], k, 32) for each in queries], keys)
-        batched, (exact, _) = timed(nearest, queries, keys, 32)
-        quick, found = timed(
-            lambda f: [f.get_nns_by_vector(each, 32) for each in queries.tolist()], forest
-        )
-        recall = np.mean([np.isin(a, b) for a, b in zip(exact, found, strict=True)])
-        row(
-            f"{size:,}",
-            *(f"{5 * each:.2f}" for each in (single, batched, quick)),
-            f"{build:.1f}",
-            recall,
-        )
+    for size in (20_000, 50_000, 170_000):
+        exact, approximate = (addressing.Addresses(units[:size], np.arange(size)) for _ in range(2))
+        addressing.ANNOY_FROM = np.inf
+        (single, true), (batched, _) = milliseconds(exact, 1), milliseconds(exact, 200)
+        addressing.ANNOY_FROM = 0
+        build, _ = timed(milliseconds, approximate, 200)
+        quick, found = milliseconds(approximate, 200)
+        recall = np.mean([np.isin(a, b) for a, b in zip(true, found, strict=True)])
+        row(f"{size:,}", single, batched, quick, f"{build:.1f}", recall)
 
 
 if __name__ == "__main__":

@@ -17,8 +17,9 @@ from .evaluation import datasets, fewshot
 from .guesser import Guesser
 from .jit import Array
 from .nonce import explain
-from .nonce.fitting import MEMORY_SIZE, check_memory_size, fit_text, top_size
+from .nonce.fitting import MEMORY_SIZE, check_memory_size, fit_text
 from .nonce.inference import METHODS, Queries
+from .nonce.trials import top_size
 from .reports import Explanation, RareWordReport, Scored
 from .store import INFERRED
 from .vector_io import PersistentVectors

@@ -9,7 +9,7 @@ import numpy as np
 from .corpus.chunks import Chunk
 from .corpus.encoded import EncodedCorpus
 from .corpus.files import is_path
-from .corpus.sources import Corpus, read_rows, rows_of
+from .corpus.sources import Corpus, hash_words, read_rows, rows_of
 from .jit import Array
 from .progress import progress_bar
 from .store import INFERRED, locks_of
@@ -146,11 +146,11 @@ class Session:
     def _cue_index(self) -> cues.CueIndex:
         model = self.model
         if not (model.bigram_buckets and model.negative and self._cue_weight()):
-            return cues.index_cues(cues.empty_table(1), cues.hash_words([]), np.zeros(0), 1, 1.0)
+            return cues.index_cues(cues.empty_table(1), hash_words([]), np.zeros(0), 1, 1.0)
         table = cues.CueTable(
             model.fewshot_cue_bins, model.fewshot_cue_counts, model.fewshot_cue_vectors
         )
-        hashes, buckets = cues.hash_words(model.wv.index_to_key), int(model.bigram_buckets)
+        hashes, buckets = hash_words(model.wv.index_to_key), int(model.bigram_buckets)
         if not self._cues_counted:
             chunks = self.text.chunks(rows_of(self.text.words, model.wv.key_to_index))
             table = cues.grow_table(table, chunks, hashes, buckets)

@@ -5,7 +5,7 @@ import os
 import pickle
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -38,34 +38,42 @@ def check_format(loaded: object, source: object) -> None:
         )
 
 
-def save(
-    model: Any,
-    target: Any,
-    separately: list[str] | None,
-    sep_limit: float,
-    ignore: Iterable[str],
-    protocol: int,
-) -> None:
-    """Write a model's shell to a path, a URL or an open binary file."""
-    model.add_lifecycle_event(
-        "saving",
-        fname_or_handle=str(target),
-        separately=str(separately),
-        sep_limit=sep_limit,
-        ignore=ignore,
-    )
-    if not is_local(target):  # these take no side files
-        separately, sep_limit = None, float("inf")
-    stock = model._shell()
-    with staged(target) as name:
-        if is_path(name):
-            stock._smart_save(name, separately, sep_limit, ignore, protocol)
-        else:
-            stock._save_specials("", separately, sep_limit, ignore, protocol, False, None)
-            pickle.dump(stock, name, protocol=protocol)
+class SavesSafely:
+    """gensim's `save`, done on a shell and through a staging folder."""
+
+    add_lifecycle_event: Callable[..., None]
+    _shell: Callable[[], Any]
+
+    def save(
+        self,
+        fname_or_handle: Any,
+        separately: list[str] | None = None,
+        sep_limit: float = 10 * 1024**2,
+        ignore: Iterable[str] = frozenset(),
+        pickle_protocol: int = utils.PICKLE_PROTOCOL,
+    ) -> None:
+        """Save a file that stock gensim opens. If this fails, the previous save is still whole."""
+        self.add_lifecycle_event(
+            "saving",
+            fname_or_handle=str(fname_or_handle),
+            separately=str(separately),
+            sep_limit=sep_limit,
+            ignore=ignore,
+        )
+        if not is_local(fname_or_handle):  # a handle or URL takes no side files
+            separately, sep_limit = None, float("inf")
+        stock = self._shell()
+        with staged(fname_or_handle) as name:
+            if is_path(name):
+                stock._smart_save(name, separately, sep_limit, ignore, pickle_protocol)
+            else:
+                stock._save_specials(
+                    "", separately, sep_limit, ignore, pickle_protocol, False, None
+                )
+                pickle.dump(stock, name, protocol=pickle_protocol)
 
 
-def load(source: Any, mmap: str | None, adopt: Any) -> Any:
+def load(source: Any, mmap: str | None, adopt: Callable[[Any], None]) -> Any:
     """Read what gensim or `save` wrote. `adopt` sees the object before its side files are read."""
     if not is_local(source):
         return _read(source, mmap, adopt)
@@ -83,7 +91,7 @@ def _identity(path: Path) -> tuple[int, int]:
     return status.st_ino, status.st_ctime_ns
 
 
-def _read(source: Any, mmap: str | None, adopt: Any) -> Any:
+def _read(source: Any, mmap: str | None, adopt: Callable[[Any], None]) -> Any:
     name = os.fspath(source) if is_path(source) else str(getattr(source, "name", "the stream"))
     compress, side_name = utils.SaveLoad._adapt_by_suffix(name)
     reading = name
@@ -103,7 +111,7 @@ def _read(source: Any, mmap: str | None, adopt: Any) -> Any:
 
 
 @contextlib.contextmanager
-def _naming_damage(current_file: Any) -> Iterator[None]:
+def _naming_damage(current_file: Callable[[], str]) -> Iterator[None]:
     try:
         yield
     except _DAMAGE as error:

@@ -85,13 +85,21 @@ class VectorStore(stock.KeyedVectors):
         if self.norms is None or len(self.norms) != len(self.vectors):
             self.norms = row_norms(self.vectors)
 
+    def __getitem__(self, key_or_keys: Any) -> Array:
+        if type(key_or_keys) is str:
+            return self.get_vector(key_or_keys)
+        return super().__getitem__(key_or_keys)
+
     def get_vector(self, key: Any, norm: bool = False) -> Array:
-        if norm:
-            return np.asarray(super().get_vector(key, norm))
         row = self.key_to_index.get(key)
-        # A copy, because rewrites happen in place and must not reach a vector fetched earlier.
-        vector: Array = self.vectors[self.get_index(key) if row is None else row].copy()
-        vector.setflags(write=False)
+        if norm or row is None:
+            vector: Any = super().get_vector(key, norm)
+        else:
+            vector = self.vectors[row]
+        # Our own buffer is rewritten in place, which must not reach a vector fetched earlier.
+        if "_buffers" in self.__dict__:
+            vector = vector.copy()
+        vector.setflags(False)
         return vector
 
     @staticmethod

@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from typing import Any, Self
 
 import numpy as np
-from gensim import utils
 from gensim.models import keyedvectors as stock
 
 from . import storage
@@ -21,7 +20,7 @@ logger = logging.getLogger(__name__)
 _WRITE_ROWS = 4096
 
 
-class PersistentVectors(VectorStore):
+class PersistentVectors(storage.SavesSafely, VectorStore):
     """The part of `KeyedVectors` that reads and writes files."""
 
     _part_of: str | None = None  # the file of the whole model that these were taken from
@@ -72,21 +71,14 @@ class PersistentVectors(VectorStore):
         state.pop("_part_of", None)
         return storage.shell(stock.KeyedVectors, state)
 
-    def save(
-        self,
-        fname_or_handle: Any,
-        separately: list[str] | None = None,
-        sep_limit: int = 10 * 1024**2,
-        ignore: Iterable[str] = frozenset(),
-        pickle_protocol: int = utils.PICKLE_PROTOCOL,
-    ) -> None:
-        """Save a file that stock gensim opens. If this fails, the previous save is still whole."""
+    def save(self, fname_or_handle: Any, *args: Any, **kwargs: Any) -> None:
+        """Save as gensim does, with its options. If this fails, the last save is still whole."""
         if is_path(fname_or_handle) and os.path.realpath(fname_or_handle) == self._part_of:
             raise ValueError(
                 f"{fname_or_handle} holds a whole model, and these are only its vectors. Save them "
                 "under another name, or open the file with Word2Vec.load."
             )
-        storage.save(self, fname_or_handle, separately, sep_limit, ignore, pickle_protocol)
+        super().save(fname_or_handle, *args, **kwargs)
 
     @classmethod
     def load(cls, fname: Any, mmap: str | None = None) -> Self:

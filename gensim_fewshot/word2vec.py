@@ -1,13 +1,11 @@
 """`Word2Vec`: gensim's interface over our kernel."""
 
 import logging
-import math
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Self
 
 import numpy as np
-from gensim import utils
 from gensim.models import word2vec as stock
 
 from . import storage
@@ -49,7 +47,7 @@ class _SessionMemory(MemoryCallback):
         return self._session.text
 
 
-class Word2Vec(VocabularyModel):
+class Word2Vec(storage.SavesSafely, VocabularyModel):
     """A drop-in for `gensim.models.Word2Vec`: every argument and default is gensim's.
 
     Parameters
@@ -167,9 +165,8 @@ class Word2Vec(VocabularyModel):
         def progress(tally: Tally) -> float:
             if total_examples and not is_path(corpus):
                 return tally.sentences / total_examples
-            return tally.raw_words / (
-                session.text.tokens if is_path(corpus) else total_words or math.inf
-            )
+            words = session.text.tokens if is_path(corpus) else total_words
+            return tally.raw_words / words if words else 0
 
         # On a file, each of gensim's workers lowers the rate by its own share of the text alone.
         # Following that keeps results level with gensim's; the last epoch still ends at min_alpha.
@@ -225,17 +222,6 @@ class Word2Vec(VocabularyModel):
     def _shell(self) -> Any:
         self._align()
         return storage.shell(stock.Word2Vec, {**self.__getstate__(), "wv": self.wv._shell()})
-
-    def save(
-        self,
-        fname_or_handle: Any,
-        separately: list[str] | None = None,
-        sep_limit: int = 10 * 1024**2,
-        ignore: Iterable[str] = frozenset(),
-        pickle_protocol: int = utils.PICKLE_PROTOCOL,
-    ) -> None:
-        """Save a file that stock gensim opens. If this fails, the previous save is still whole."""
-        storage.save(self, fname_or_handle, separately, sep_limit, ignore, pickle_protocol)
 
     @classmethod
     def load(cls, fname: Any, mmap: str | None = None, rethrow: bool = False) -> Self:

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gensim_fewshot.corpus.chunks import Chunk
+from gensim_fewshot.corpus.sources import hash_words
 from gensim_fewshot.training import cues
 from gensim_fewshot.training.epoch import Worker
 from gensim_fewshot.training.kernel import Rules
@@ -17,7 +18,7 @@ from gensim_fewshot.training.tables import Weights
 
 WORDS, ALPHA = 40, 0.05
 NO_TREE = Tree(np.zeros(1, np.int64), np.zeros(0, np.int32), np.zeros(0, np.int8))
-HASHES = cues.hash_words(range(WORDS))
+HASHES = hash_words(range(WORDS))
 
 
 def rules(**changes):

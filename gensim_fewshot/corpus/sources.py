@@ -1,6 +1,7 @@
 """Read a corpus, which is a file or an iterable of token lists, as chunks of ids."""
 
 import inspect
+import zlib
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from itertools import count, islice, repeat
@@ -42,6 +43,12 @@ def file_of(corpus: Corpus) -> PathLike | None:
 def rows_of(words: Iterable[Hashable], index: Mapping[Any, int]) -> Array:
     """Each word's row, or -1."""
     return np.fromiter(map(index.get, words, repeat(-1)), np.int32)
+
+
+def hash_words(words: Sequence[Hashable]) -> Array:
+    """Hash by spelling, which is the same in every process and as the vocabulary grows."""
+    spellings = (str(word).encode("utf-8", "surrogatepass") for word in words)
+    return np.fromiter(map(zlib.crc32, spellings), np.uint32, len(words))
 
 
 def read_words(corpus: Corpus, words: list[Hashable]) -> Iterator[Chunk]:

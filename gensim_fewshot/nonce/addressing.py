@@ -11,6 +11,7 @@ from ..vectors import dots, nearest
 
 ANNOY_FROM = 50_000_000  # numbers in the keys; below this, the exact product is faster
 _TREES = 20
+_EFFORT = 3_000  # keys that a search inspects; annoy's default finds too few of the nearest
 
 
 class Addresses:
@@ -28,6 +29,8 @@ class Addresses:
         if self._forest is None:
             slots, scores = nearest(queries, self.keys, k)
         else:
-            slots = np.array([self._forest.get_nns_by_vector(each, k) for each in queries.tolist()])
+            slots = np.array(
+                [self._forest.get_nns_by_vector(each, k, _EFFORT) for each in queries.tolist()]
+            )
             scores = dots(self.keys[slots], queries[:, None])
         return slots, np.where(self.rows[slots] == own[:, None], np.float32(-np.inf), scores)

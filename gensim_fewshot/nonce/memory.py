@@ -94,7 +94,8 @@ def accumulate(
     """
     means = space.additive(examples, np.full(len(targets), -1))
     usable = np.flatnonzero(means.any(axis=1))
-    for batch in np.array_split(usable, max(len(usable) // _BATCH, 8)):
+    least = 1 if len(memory.rows) > _BATCH else 8  # a new memory must be written before it is read
+    for batch in np.array_split(usable, max(len(usable) // _BATCH, least)):
         queries, rows = unit(means[batch]), targets[batch]
         slots, scores = nearest(queries, memory.keys, NEIGHBOURS)
         values, own = (

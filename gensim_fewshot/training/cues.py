@@ -4,8 +4,7 @@ A word also predicts four cues: the word before, the word after, the two before 
 Each is hashed into one of `buckets` bins, and only the commonest bins get an output row.
 """
 
-import zlib
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -43,12 +42,6 @@ class CueIndex(NamedTuple):
 
 def empty_table(width: int) -> CueTable:
     return CueTable(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros((0, width), np.float32))
-
-
-def hash_words(words: Sequence[Hashable]) -> Array:
-    """Hash by spelling, so that bins are the same in every process and as the vocabulary grows."""
-    spellings = (str(word).encode("utf-8", "surrogatepass") for word in words)
-    return np.fromiter(map(zlib.crc32, spellings), np.uint32, len(words))
 
 
 @helper

@@ -102,22 +102,22 @@ def apply_plan(
     loss = 0.0
     for centre in range(start, end):
         first, last = (centre, centre + 1) if alone else (kept.first[centre], kept.last[centre])
+        blocks = range(plan.starts[centre - start], plan.starts[centre - start + 1])
+        if len(blocks) == 0 or (last - first == 1 and not alone):
+            continue
         own_row, own_lock = kept.rows[centre], kept.locks[centre]
         if not alone:
             fetch(inputs, (kept.rows[min(centre + rules.window + 2, len(kept.rows) - 1)],))
             # The window's first word takes the centre's place, which makes the inputs one slice.
             kept.rows[centre], kept.locks[centre] = kept.rows[first], kept.locks[first]
             first += 1
-        if first == last or plan.starts[centre - start] == plan.starts[centre - start + 1]:
-            kept.rows[centre], kept.locks[centre] = own_row, own_lock
-            continue
         window, window_locks = kept.rows[first:last], kept.locks[first:last]
         source, rows, locks = inputs, window, window_locks
         if pooling:
             pool(inputs, window, 1 / len(window) if rules.cbow_mean else 1.0, scratch.pooled)
             source, rows, locks = scratch.pooled, scratch.pooled_row, scratch.pooled_lock
 
-        for block in range(plan.starts[centre - start], plan.starts[centre - start + 1]):
+        for block in blocks:
             fetch(outputs, six(plan.picks, block + AHEAD))
             picks = six(plan.picks, block)
             part = 0
@@ -192,14 +192,7 @@ def train_chunk(
                     plan,
                 )
             scaled = apply_plan(
-                kept,
-                start,
-                end,
-                kind == BINS,
-                inputs.rows,
-                table.rows,
-                rules,
-                scratch,
+                kept, start, end, kind == BINS, inputs.rows, table.rows, rules, scratch
             )
             if kind != BINS and alpha > 0:  # the loss keeps gensim's meaning: words, not cues
                 loss += scaled / alpha

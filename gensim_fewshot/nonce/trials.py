@@ -1,0 +1,78 @@
+"""Try guesses on held-out words: to fit the mixer, to choose between fits, and to calibrate."""
+
+import logging
+from typing import NamedTuple
+
+import numpy as np
+
+from ..jit import Array
+from ..vectors import count_ahead, unit
+from . import mixer
+from .adapter import Episodes
+from .inference import Inferrer, Queries
+from .mixer import Evidence
+from .space import Space
+
+logger = logging.getLogger(__name__)
+
+_INVENTED, _UNSPELLED = 0.25, 0.3  # shares of trials; the rest have their true spelling
+_RIVALS = 20_000
+
+
+def top_size(words: int) -> int:
+    """A guess counts as good if the true vector would be among this many of its nearest words."""
+    return int(np.clip(words // 100, 1, 100))
+
+
+class Outcome(NamedTuple):
+    """How one fit did."""
+
+    ranks: Array  # of the true vectors, estimated for the whole vocabulary
+    signals: Array
+
+
+class Trials:
+    """Episodes in which the spelling is true, or absent, or made up and so misleading."""
+
+    def __init__(self, space: Space, episodes: Episodes, count: int, spelled: bool = True) -> None:
+        self.rows, contexts = episodes.draw(count)
+        self.truths = unit(space.rows(self.rows))
+        self.vocabulary = int(np.count_nonzero(space.shares))
+        words = [space.words[row] for row in self.rows.tolist()]
+        others = episodes.random.integers(count, size=(count, 2)).tolist()
+        lots = episodes.random.random(count)
+        spellings = []
+        for word, (first, second), lot in zip(words, others, lots, strict=True):
+            if lot < _INVENTED:  # one word's start on another's end, as product names often are
+                start, end = str(words[first]), str(words[second])
+                word = start[: 2 + first % (len(start) + 1)] + end[-1 - second % (len(end) + 1) :]
+            spellings.append(word if spelled and lot < 1 - _UNSPELLED else None)
+        self.queries = Queries(contexts.trimmed(), spellings, self.rows)
+
+    def evidence(self, inferrer: Inferrer) -> Evidence:
+        """Without the recalled words, which are bulky."""
+        parts = [inferrer.evidence(part)[:4] for part in self.queries.batches()]
+        sources, signals, shots, likeness = map(np.concatenate, zip(*parts, strict=True))
+        return Evidence(sources, signals, shots, likeness)
+
+    def run(self, inferrer: Inferrer, sample: Array) -> Outcome:
+        """`sample` holds unit vectors of words drawn evenly from the vocabulary."""
+        evidence, sample = self.evidence(inferrer), sample[:_RIVALS]
+        ahead = count_ahead(unit(inferrer.combine(evidence)), self.truths, sample)
+        return Outcome(1 + self.vocabulary / len(sample) * ahead, evidence.signals)
+
+    def is_better(self, new: Outcome, old: Outcome) -> bool:
+        """By two standard errors in log rank, and with no loss of MRR."""
+        gains = np.log(old.ranks / new.ranks)
+        clear = gains.mean() > 2 * gains.std() / np.sqrt(len(np.unique(self.rows)))
+        better = bool(clear and np.mean(1 / new.ranks) >= np.mean(1 / old.ranks))
+        logger.info(
+            "held-out median rank: %.0f with the new adapter, %.0f without; %s it",
+            np.median(new.ranks),
+            np.median(old.ranks),
+            "keeping" if better else "dropping",
+        )
+        return better
+
+    def calibrate(self, outcome: Outcome) -> Array:
+        return mixer.calibrate(outcome.signals, outcome.ranks <= top_size(self.vocabulary))
