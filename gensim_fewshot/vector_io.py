@@ -134,7 +134,10 @@ class PersistentVectors(storage.SavesSafely, VectorStore):
         counts = np.arange(len(result), 0, -1)  # gensim's stand-in, which keeps the order on export
         if fvocab is not None:
             known = VectorFile(fvocab, encoding, unicode_errors).read_counts()
-            if missing := [key for key in result.index_to_key if key not in known]:
+            missing = [key for key in result.index_to_key if key not in known]
+            if missing and len(missing) == len(result):
+                raise ValueError(f"{fvocab} holds none of the words of {fname}.")
+            if missing:
                 logger.warning("%s lacks %i words, such as %r", fvocab, len(missing), missing[0])
             counts = np.array([known.get(key, 1) for key in result.index_to_key], np.int64)
         result.expandos["count"], result.fewshot_ranked = counts, 0 if fvocab else len(counts)

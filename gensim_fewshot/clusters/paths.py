@@ -11,9 +11,10 @@ Entry = tuple[str, str, int]  # label, word, count
 def read_entries(path: PathLike) -> list[Entry]:
     """Read either format. The first line decides which; a class file has counts of 0."""
     entries: dict[str, Entry] = {}
-    columns = 0
+    columns, separator = 0, ""
     for number, line in read_lines(path):
-        fields = re.split(" *\t *" if "\t" in line.strip() else " +", line.strip("\t "))
+        separator = separator or (" *\t *" if "\t" in line.strip() else " +")
+        fields = re.split(separator, line.strip("\t "))
         columns = columns or len(fields)
         if len(fields) == columns == 2:
             entry = fields[1], fields[0], 0
