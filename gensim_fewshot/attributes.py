@@ -70,10 +70,11 @@ def _estimate_shares(wv: Any, usable: Array, seen: Array) -> Array:
     Most trainers write common words first. Where that is plainly not so, the order is ignored.
     """
     ranks = np.cumsum(usable)
-    if seen[ranks <= ranks[-1] / 5].sum() < 0.5 * seen.sum():
+    telling = seen.sum() > 0.01  # a thousand tokens
+    if telling and seen[ranks <= ranks[-1] / 5].sum() < 0.5 * seen.sum():
         return np.maximum(usable * seen[seen > 0].min() / 2, seen)
     rows = np.flatnonzero(usable)
-    if not seen.any() and is_shuffled([wv.index_to_key[row] for row in rows[:20_000].tolist()]):
+    if not telling and is_shuffled([wv.index_to_key[row] for row in rows[:20_000].tolist()]):
         ranks[rows] = guess_ranks([wv.index_to_key[row] for row in rows.tolist()], wv.vectors[rows])
     zipf = usable / (ranks + 1)
     return np.maximum(zipf / max(zipf.sum(), 1e-30), seen)

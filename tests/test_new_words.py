@@ -161,6 +161,12 @@ def test_bare_vectors_work_at_once_and_fitting_moves_none(bare, corpus_file):
     }
 
 
+def test_fitting_on_a_scrap_of_text_does_no_harm(bare):
+    before = bare.infer_nonce("x", "the x money70 the ocean1")
+    bare.fit_memory([["money70", "money71", "money72"]])
+    assert unit(bare.infer_nonce("x", "the x money70 the ocean1")) @ unit(before) > 0.99
+
+
 def test_an_adapter_that_does_not_help_is_dropped(corpus):
     """Random vectors have nothing to learn, and the default stays the centred mean."""
     wv = KeyedVectors(16)

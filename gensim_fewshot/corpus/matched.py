@@ -52,8 +52,8 @@ class MatchedCorpus:
 
     @property
     def shares(self) -> Array:
-        """Each row's share of the text."""
-        return (self.counts[: self.size] / max(self.counts.sum(), 1)).astype(np.float32)
+        """Each row's share of the text, shrunk so that a short one makes no word seem common."""
+        return (self.counts[: self.size] / (self.counts.sum() + 100_000)).astype(np.float32)
 
     def chunks(self, wanted: Array) -> Iterator[Chunk]:
         """Replay the text, with -1 for every id where `wanted` is false or ends."""
