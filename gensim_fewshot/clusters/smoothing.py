@@ -11,7 +11,8 @@ from ..jit import Array
 from ..vectors import row_norms, unit
 
 # Tuned on planted words, for skip-gram and CBOW at 5 and 15 epochs.
-_MOST = 0.35  # the pull on a word whose cluster is certain
+_PULL = 0.5  # on a word whose cluster is certain
+_LEAST_OWN = 0.1
 _HALF_CERTAIN = 2  # occurrences at which a word's cluster is half believed
 _HALF_TRAINED = 1_000  # occurrences at which a word has half its weight in a centroid
 
@@ -63,6 +64,9 @@ def smooth_gently(
     if len(members):  # the mean of a few clusters is mostly their own, so less of it is removed
         shared = weights @ others / weights.sum()
         centroids -= shared * (1 - 1 / len(np.unique(labels[members])))
-    alphas = (_MOST * counts[rows] / (counts[rows] + _HALF_CERTAIN)).astype(old.dtype)[:, None]
-    new = (1 - alphas) * unit(old) + alphas * centroids[labels[rows]]
+    # The pull follows the part of a vector that other rare words lack, which depends on the model.
+    units = unit(old)
+    own = np.sqrt(np.maximum(1 - (units @ unit(units.sum(axis=0))) ** 2, _LEAST_OWN**2))
+    pulls = _PULL * own * counts[rows] / (counts[rows] + _HALF_CERTAIN)
+    new = units + pulls.astype(old.dtype)[:, None] * centroids[labels[rows]]
     return rows, unit(new) * row_norms(old)[:, None]

@@ -62,10 +62,11 @@ class Trials:
         return Outcome(1 + self.vocabulary / len(sample) * ahead, evidence.signals)
 
     def is_better(self, new: Outcome, old: Outcome) -> bool:
-        """By two standard errors in log rank, and with no loss of MRR."""
+        """By two standard errors in log rank, well above chance, and with no loss of MRR."""
         gains = np.log(old.ranks / new.ranks)
         clear = gains.mean() > 2 * gains.std() / np.sqrt(len(np.unique(self.rows)))
-        better = bool(clear and np.mean(1 / new.ranks) >= np.mean(1 / old.ranks))
+        skilful = np.median(new.ranks) < self.vocabulary / 5  # near chance, a lead is only a prior
+        better = bool(clear and skilful and np.mean(1 / new.ranks) >= np.mean(1 / old.ranks))
         logger.info(
             "held-out median rank: %.0f with the new adapter, %.0f without; %s it",
             np.median(new.ranks),
