@@ -102,7 +102,7 @@ def headline(data):
     """One 10M-token shard, with quality."""
     header("Model", "Run", "Seconds", "Against stock", "Peak MB", "Common words")
     for model, sg in [("Skip-gram", 1), ("CBOW", 0)]:
-        runs = [(who, who, {}) for who in [*peers(), "plain", "default"]]
+        runs = [(who, who, {}) for who in ["stock", "plain", "default"]]
         runs += [(f"plain, {source}", "plain", {"source": source}) for source in list(SOURCES)[1:]]
         runs += [(f"plain, {n} worker(s)", "plain", {"workers": n}) for n in (1, 8, 32)]
         runs += [
@@ -120,18 +120,18 @@ def headline(data):
 
 def rewrapped(data, length):
     path = data.work / f"lines-of-{length}.txt"
-    tokens = Path(data.head(1_000_000)).read_text(encoding="utf-8").split()
+    tokens = Path(data.head(500_000)).read_text(encoding="utf-8").split()
     lines = (" ".join(tokens[i : i + length]) + "\n" for i in range(0, len(tokens), length))
     path.write_text("".join(lines), encoding="utf-8")
     return str(path)
 
 
 def shapes(data):
-    """Other settings and texts. The peers are slow, so these use the shard's first 1M tokens."""
-    text = data.head(1_000_000)
+    """Other settings and texts. The peers are slow, so these use the shard's first 500k tokens."""
+    text = data.head(500_000)
     cases = {
         "100k tokens": (data.head(100_000), {}),
-        "1M tokens": (text, {}),
+        "500k tokens": (text, {}),
         "50 dimensions": (text, {"vector_size": 50}),
         "300 dimensions": (text, {"vector_size": 300}),
         "negative=15": (text, {"negative": 15}),
@@ -236,17 +236,26 @@ def command(*words, env=None):
     return f"{seconds:.2f}", int(output.split("VmHWM:")[1].split()[0]) // 1024
 
 
-def operations(data):
-    from gensim_fewshot import BrownClusters, KeyedVectors, Word2Vec
+def shard_model(data):
+    from gensim_fewshot import Word2Vec
 
-    text, path = data.shards(0), data.work / "shard-0.model"
-    model = Word2Vec(corpus_file=text, workers=WORKERS)
-    model.save(path)
+    model = Word2Vec(corpus_file=data.shards(0), workers=WORKERS)
+    model.save(path := data.work / "shard-0.model")
+    return model, path
+
+
+def shared(data):
+    shard_model(data)
     stock, ours = (isolated(shared_operations, data, each) for each in (False, True))
     header("Operation", "Stock s", "Ours s", "Ratio")
     for name in stock:
         row(name, stock[name], ours[name], f"{stock[name] / ours[name]:.1f}x")
 
+
+def operations(data):
+    from gensim_fewshot import BrownClusters, KeyedVectors
+
+    text, (model, path) = data.shards(0), shard_model(data)
     lines = list(itertools.islice(Stream(data.shards(7)), 20_000))
     examples = {
         f"{word}_ish": [" ".join([*s[:5], "___", *s[5:]]) for s in lines[4 * i : 4 * i + 4]]
@@ -361,7 +370,10 @@ def annoy(data):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (headline, shapes, scale, operations, million, annoy)}
+    parts = {
+        part.__name__: part
+        for part in (headline, shapes, scale, shared, operations, million, annoy)
+    }
     data, options = parse(__doc__, parts)
     for name in options.only:
         parts[name](data)

@@ -42,8 +42,8 @@ class MemoryCallback(CallbackAny2Vec):
     def on_train_begin(self, model: Any) -> None:
         wv = model.wv
         matched = attributes.match(wv, self._read())
-        # In proportion to the training that it follows.
-        effort = min(model.epochs / 5, 4)
+        # In proportion to the training that it follows, of which CBOW does less.
+        effort = min(model.epochs / 5, 4) * (1 if model.sg else 0.7)
         self._study = Study(attributes.space_of(wv), matched, model.seed, effort)
         self._memory = (attributes.read_fitted(wv).memory or Memory.empty(wv.vector_size)).youngest(
             self.memory_size

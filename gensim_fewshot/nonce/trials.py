@@ -28,6 +28,7 @@ class Outcome(NamedTuple):
     """How one fit did."""
 
     ranks: Array  # of the true vectors, estimated for the whole vocabulary
+    strangers: Array  # the same for other words' vectors: what a prior alone achieves
     signals: Array
 
 
@@ -58,14 +59,18 @@ class Trials:
     def run(self, inferrer: Inferrer, sample: Array) -> Outcome:
         """`sample` holds unit vectors of words drawn evenly from the vocabulary."""
         evidence, sample = self.evidence(inferrer), sample[:_RIVALS]
-        ahead = count_ahead(unit(inferrer.combine(evidence)), self.truths, sample)
-        return Outcome(1 + self.vocabulary / len(sample) * ahead, evidence.signals)
+        guesses = unit(inferrer.combine(evidence))
+        ranks, strangers = (
+            1 + self.vocabulary / len(sample) * count_ahead(guesses, truths, sample)
+            for truths in (self.truths, np.roll(self.truths, 1, axis=0))
+        )
+        return Outcome(ranks, strangers, evidence.signals)
 
     def is_better(self, new: Outcome, old: Outcome) -> bool:
         """By two standard errors in log rank, well above chance, and with no loss of MRR."""
         gains = np.log(old.ranks / new.ranks)
         clear = gains.mean() > 2 * gains.std() / np.sqrt(len(np.unique(self.rows)))
-        skilful = np.median(new.ranks) < self.vocabulary / 5  # near chance, a lead is only a prior
+        skilful = np.median(new.ranks) < 0.7 * np.median(new.strangers)
         better = bool(clear and skilful and np.mean(1 / new.ranks) >= np.mean(1 / old.ranks))
         logger.info(
             "held-out median rank: %.0f with the new adapter, %.0f without; %s it",
