@@ -73,7 +73,7 @@ class SavesSafely:
                 pickle.dump(stock, name, protocol=pickle_protocol)
 
 
-def load(source: Any, mmap: str | None, adopt: Callable[[Any], None]) -> Any:
+def load(source: Any, mmap: str | None, adopt: Callable[[Any], None], trusted: bool = False) -> Any:
     """Read what gensim or `save` wrote. `adopt` sees the object before its side files are read."""
     if not is_local(source):
         return _read(source, mmap, adopt)

@@ -81,12 +81,12 @@ class PersistentVectors(storage.SavesSafely, VectorStore):
         super().save(fname_or_handle, *args, **kwargs)
 
     @classmethod
-    def load(cls, fname: Any, mmap: str | None = None) -> Self:
+    def load(cls, fname: Any, mmap: str | None = None, *, trusted: bool = False) -> Self:
         """Open vectors saved by gensim or by us; given a whole model, its vectors.
 
-        The file is a pickle, and loading one runs code: open only files that you trust.
+        With `trusted=True` the file may name any class or function, and so run any code.
         """
-        loaded = storage.load(fname, mmap, lambda unpickled: None)
+        loaded = storage.load(fname, mmap, lambda unpickled: None, trusted)
         vectors = cls._adopt(loaded, fname)
         if is_path(fname) and not isinstance(loaded, stock.KeyedVectors):
             vectors._part_of = os.path.realpath(fname)

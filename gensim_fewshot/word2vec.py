@@ -224,10 +224,12 @@ class Word2Vec(storage.SavesSafely, VocabularyModel):
         return storage.shell(stock.Word2Vec, {**self.__getstate__(), "wv": self.wv._shell()})
 
     @classmethod
-    def load(cls, fname: Any, mmap: str | None = None, rethrow: bool = False) -> Self:
+    def load(
+        cls, fname: Any, mmap: str | None = None, rethrow: bool = False, *, trusted: bool = False
+    ) -> Self:
         """Open a model saved by gensim or by us. One of gensim's goes on training as it began.
 
-        The file is a pickle, and loading one runs code: open only files that you trust.
+        With `trusted=True` the file may name any class or function, and so run any code.
         """
 
         def adopt(model: Any) -> None:
@@ -244,7 +246,7 @@ class Word2Vec(storage.SavesSafely, VocabularyModel):
             if not isinstance(model, cls):
                 model.__class__ = cls
 
-        return storage.load(fname, mmap, adopt)._adopted(fname)
+        return storage.load(fname, mmap, adopt, trusted)._adopted(fname)
 
     def _adopted(self, source: Any) -> Self:
         """Fill in what a model of gensim's lacks."""
