@@ -18,7 +18,7 @@ from .nonce.inference import Fitted
 from .nonce.memory import Memory
 from .nonce.space import Space
 from .storage import FORMAT, PREFIX
-from .store import INFERRED
+from .store import INFERRED, gate_of
 
 SHARE = "fewshot_share"  # per word: its share of the fitted text, for vectors without real counts
 _PARTS = ("alacarte", "adapter", "mixer", "addresses", "calibration", "tokens")
@@ -49,11 +49,16 @@ def real_counts(wv: Any) -> Array | None:
     return None if ranks else counts
 
 
-def space_of(wv: Any, hidden: Array | None = None, text_shares: Array | None = None) -> Space:
+def usable_rows(wv: Any) -> Array:
     """Guessed vectors are never evidence, which is why the order of additions cannot matter."""
     usable = ~column(wv, INFERRED, bool)
     if len(wv) and wv.index_to_key[-1] is None:
         usable &= np.array([key is not None for key in wv.index_to_key])
+    return usable
+
+
+def space_of(wv: Any, hidden: Array | None = None, text_shares: Array | None = None) -> Space:
+    usable = usable_rows(wv)
     if hidden is not None:
         usable[hidden] = False
     if (counts := real_counts(wv)) is not None:
@@ -101,5 +106,6 @@ def write_fitted(wv: Any, fitted: Fitted) -> None:
         values["fewshot_memory_keys"] = fitted.memory.keys
         values["fewshot_memory_ages"] = fitted.memory.ages
         values["fewshot_memory_words"] = [wv.index_to_key[row] for row in fitted.memory.rows]
-    vars(wv).update(values, fewshot_format=FORMAT)
-    vars(wv).pop("_guesser", None)
+    with gate_of(wv).alone():
+        for name, value in {**values, "fewshot_format": FORMAT}.items():
+            setattr(wv, name, value)

@@ -1,15 +1,21 @@
 """`MemoryCallback`: Mem2Vec's knowledge accumulation, as a gensim callback."""
 
+import contextlib
+from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
 from gensim.models.callbacks import CallbackAny2Vec
 
 from . import attributes
 from .corpus.encoded import EncodedCorpus
-from .corpus.sources import Corpus, CorpusError, is_one_shot
+from .corpus.files import is_pipe
+from .corpus.sources import Corpus, CorpusError, file_of, is_one_shot
+from .jit import Array
 from .nonce.fitting import MEMORY_SIZE, Study, check_memory_size
+from .nonce.inference import Inferrer
 from .nonce.memory import Memory
-from .store import locks_of
+from .store import VectorStore, gate_of, locks_of
 
 _TOKENS_PER_READ = 2_000  # a read costs about a hundred steps of word2vec, so it runs on a sample
 
@@ -31,37 +37,49 @@ class MemoryCallback(CallbackAny2Vec):
 
     def __init__(self, corpus: Corpus, memory_size: int = MEMORY_SIZE) -> None:
         check_memory_size(memory_size)
-        if is_one_shot(corpus):
-            raise CorpusError("MemoryCallback would use up an iterator. Pass a list or a file.")
+        if is_one_shot(corpus) or is_pipe(file_of(corpus)):
+            raise CorpusError(
+                "MemoryCallback would use up an iterator or a pipe. Pass a list or a file."
+            )
         self.corpus, self.memory_size = corpus, memory_size
         self._study: Study | None = None
 
     def _read(self) -> EncodedCorpus:
         return EncodedCorpus(self.corpus)
 
+    @contextlib.contextmanager
+    def _editing(self, wv: Any) -> Iterator[Array]:
+        """The matrix to move. Our own vectors may have readers, so theirs is moved in a copy."""
+        matrix = np.array(wv.vectors) if isinstance(wv, VectorStore) else wv.vectors
+        yield matrix
+        wv.vectors, wv.norms = matrix, None
+
     def on_train_begin(self, model: Any) -> None:
         wv = model.wv
-        matched = attributes.match(wv, self._read())
         # In proportion to the training that it follows, of which CBOW does less.
         effort = min(model.epochs / 5, 4) * (1 if model.sg else 0.7)
-        self._study = Study(attributes.space_of(wv), matched, model.seed, effort)
-        self._memory = (attributes.read_fitted(wv).memory or Memory.empty(wv.vector_size)).youngest(
-            self.memory_size
-        )
+        with gate_of(wv).turn():
+            matched = attributes.match(wv, self._read())
+            self._study = Study(attributes.space_of(wv), matched, model.seed, effort)
+            earlier = attributes.read_fitted(wv).within(self.memory_size)
+        self._memory = earlier.memory or Memory.empty(wv.vector_size)
         self._epoch = 0
 
     def on_epoch_end(self, model: Any) -> None:
         assert self._study is not None
         wv = model.wv
         alpha = model.alpha + (model.min_alpha - model.alpha) * (self._epoch + 0.5) / model.epochs
-        rates = alpha * locks_of(wv)
         reads = min(self._study.tokens // _TOKENS_PER_READ + 64, self.memory_size)
-        self._study.remember(self._memory, self.memory_size, attributes.space_of(wv), reads, rates)
-        wv.norms = None
+        with gate_of(wv).turn(), self._editing(wv) as matrix:
+            space = attributes.space_of(wv)
+            space.vectors = matrix
+            self._study.remember(self._memory, self.memory_size, space, reads, alpha * locks_of(wv))
         self._epoch += 1
 
     def on_train_end(self, model: Any) -> None:
         assert self._study is not None
         wv, study, self._study = model.wv, self._study, None
-        fitted = study.fit(attributes.space_of(wv), self._memory, attributes.read_fitted(wv))
-        attributes.write_fitted(wv, fitted)
+        with gate_of(wv).turn():
+            space = attributes.space_of(wv)
+            earlier = Inferrer(space, attributes.read_fitted(wv).within(self.memory_size))
+            attributes.write_fitted(wv, study.fit(space, self._memory, earlier)[0])

@@ -1,10 +1,12 @@
 """`AnnoyIndexer`: approximate `most_similar` that follows the vectors as they change."""
 
+import threading
 from typing import Any
 
 import numpy as np
 
 from .forest import plant
+from .gate import Gate, reads
 from .jit import Array
 from .keyedvectors import KeyedVectors
 from .vectors import row_norms
@@ -33,23 +35,37 @@ class AnnoyIndexer:
         if num_trees < 1:
             raise ValueError(f"num_trees must be at least 1, not {num_trees}.")
         self.model, self.num_trees = model, num_trees
-        self._build(getattr(model, "wv", model))
+        self._building = threading.Lock()
+        self._build()
 
-    def _build(self, vectors: KeyedVectors) -> None:
-        self.index = plant(vectors.vectors[: len(vectors) - vectors._free_rows()], self.num_trees)
-        self._changes, self._seen = vectors.changes, len(vectors.changes.rows)
+    @property
+    def _vectors(self) -> KeyedVectors:
+        return self.model.wv
 
+    @property
+    def _gate(self) -> Gate:
+        return self._vectors._gate
+
+    @reads
+    def _build(self) -> None:
+        wv = self._vectors
+        index = plant(wv.vectors[: len(wv) - wv._free_rows()], self.num_trees)
+        self._built = index, wv._version, len(wv._version.rows)
+
+    @reads
     def most_similar(self, vector: Array, num_neighbors: int) -> list[tuple[Any, float]]:
         """The nearest keys to a vector, with their cosines."""
-        vectors: KeyedVectors = getattr(self.model, "wv", self.model)
-        behind = len(self._changes.rows) - self._seen
-        if vectors.changes is not self._changes or behind > max(1000, len(vectors) // 20):
-            self._build(vectors)
-        written = self._changes.rows[self._seen :]
-        outdated = sum(row < self.index.get_n_items() for row in written)  # these waste places
-        found = self.index.get_nns_by_vector(vector.tolist(), num_neighbors + outdated)
+        wv = self._vectors
+        with self._building:
+            _, version, seen = self._built
+            if wv._version is not version or len(version.rows) - seen > max(1000, len(wv) // 20):
+                self._build()
+            index, version, seen = self._built
+        written = version.rows[seen:]
+        outdated = sum(row < index.get_n_items() for row in written)  # these waste places
+        found = index.get_nns_by_vector(vector.tolist(), num_neighbors + outdated)
         rows = np.unique(np.array(found + written, int))
-        near = vectors.vectors[rows]
+        near = wv.vectors[rows]
         scores = near @ vector / row_norms(near) / row_norms(vector[None])
         best = np.argsort(-scores, kind="stable")[:num_neighbors]
-        return [(vectors.index_to_key[rows[i]], float(scores[i])) for i in best]
+        return [(wv.index_to_key[rows[i]], float(scores[i])) for i in best]

@@ -1,6 +1,8 @@
 """How this package compiles its numba kernels."""
 
+import hashlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -18,6 +20,17 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
+def _fingerprint() -> str:
+    """What compiled code depends on, and numba does not check: other files, and bounds checks."""
+    digest = hashlib.sha256()
+    for source in sorted(Path(__file__).parent.rglob("*.py")):
+        digest.update(source.read_bytes())
+    return f" {digest.hexdigest()} {bool(numba.config.BOUNDSCHECK)}"
+
+
+_FINGERPRINT = _fingerprint()
+
+
 def kernel(function: Function) -> Function:
     """Compile on first use, without the GIL, and keep the result on disk.
 
@@ -25,9 +38,13 @@ def kernel(function: Function) -> Function:
     and roughly halves the time to compile.
     """
     try:
-        return cast(Function, numba.njit(cache=True, _nrt=False, **_OPTIONS)(function))
+        compiled = numba.njit(cache=True, _nrt=False, **_OPTIONS)(function)
     except RuntimeError:  # neither the install nor the user's cache folder is writable
         return cast(Function, numba.njit(_nrt=False, **_OPTIONS)(function))
+    if not numba.config.DISABLE_JIT:
+        # numba checks this before it unpickles the rest, which may name classes that have moved.
+        compiled._cache._cache_file._version += _FINGERPRINT
+    return cast(Function, compiled)
 
 
 def helper(function: Function) -> Function:

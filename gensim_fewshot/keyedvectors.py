@@ -14,13 +14,14 @@ from .corpus.matched import MatchedCorpus
 from .corpus.matching import Examples, Sentences, key_for
 from .corpus.sources import Corpus
 from .evaluation import datasets, fewshot
+from .gate import reads, takes_turn
 from .guesser import Guesser
 from .jit import Array
 from .nonce import explain
 from .nonce.fitting import MEMORY_SIZE, check_memory_size, fit_text
-from .nonce.inference import METHODS, Queries
+from .nonce.inference import METHODS, Inferrer, Queries
 from .nonce.trials import top_size
-from .reports import Explanation, RareWordReport, Scored
+from .reports import Explanation, FitReport, RareWordReport, Scored
 from .store import INFERRED
 from .vector_io import PersistentVectors
 
@@ -32,27 +33,38 @@ _OCCURRENCES = 100  # that `add_unknown_words` samples of each word; more add ne
 class KeyedVectors(PersistentVectors):
     """A drop-in for `gensim.models.KeyedVectors` that can learn words from examples."""
 
-    _TRANSIENT = (*PersistentVectors._TRANSIENT, "_guesser")
-
-    def fit_memory(self, corpus: Corpus, *, memory_size: int = MEMORY_SIZE, seed: int = 1) -> None:
+    @takes_turn
+    def fit_memory(
+        self, corpus: Corpus, *, memory_size: int = MEMORY_SIZE, seed: int = 1
+    ) -> FitReport:
         """Learn from text how to guess words for vectors trained elsewhere. No vector changes.
 
         Parameters
         ----------
         corpus : path or iterable of token lists
-            Any text in the vectors' language. A few million words give most of the gain. A text
-            much shorter than the last one refines that fit, and a longer one replaces it.
+            Any text in the vectors' language. A few million words give most of the gain. An earlier
+            fit stays as it is, unless the new one beats it on held-out words of this text.
         """
         check_memory_size(memory_size)
-        self._fit(Guesser.of(self).read(self, corpus), memory_size, seed)
+        return self._fit(Guesser.of(self).read(self, corpus), memory_size, seed)
 
-    def _fit(self, text: MatchedCorpus, memory_size: int = MEMORY_SIZE, seed: int = 1) -> None:
-        space = attributes.space_of(self, text_shares=text.shares)
-        fitted = fit_text(space, text, memory_size, seed, attributes.read_fitted(self))
-        if attributes.real_counts(self) is None and text.counts.sum() >= fitted.tokens:
-            self.expandos[attributes.SHARE] = text.shares
-        attributes.write_fitted(self, fitted)
+    def _fit(self, text: MatchedCorpus, memory_size: int = MEMORY_SIZE, seed: int = 1) -> FitReport:
+        earlier = Inferrer(
+            attributes.space_of(self), attributes.read_fitted(self).within(memory_size)
+        )
+        # Without counts, the longest text so far tells how common each word is.
+        recount = (
+            attributes.real_counts(self) is None and text.counts.sum() >= earlier.fitted.tokens
+        )
+        space = attributes.space_of(self, text_shares=text.shares) if recount else earlier.space
+        fitted, report = fit_text(space, text, memory_size, seed, earlier)
+        with self._gate.alone():
+            if recount and report.kept != "earlier":
+                self.expandos[attributes.SHARE] = text.shares
+            attributes.write_fitted(self, fitted)
+        return report
 
+    @reads
     def infer_nonce(
         self, word: str, sentences: Sentences, *, method: str = "learned", use_spelling: bool = True
     ) -> Array:
@@ -91,6 +103,7 @@ class KeyedVectors(PersistentVectors):
         added = self.add_nonces(examples, method=method, use_spelling=use_spelling, replace=replace)
         return next(iter(added.values()))
 
+    @takes_turn
     def add_nonces(
         self,
         examples: Mapping[str, Sentences],
@@ -134,15 +147,16 @@ class KeyedVectors(PersistentVectors):
     def _add_guesses(self, keys: Sequence[Any], vectors: Array, counts: Array) -> None:
         guesser = Guesser.of(self)
         # A trained word that is replaced keeps its count, and still serves as evidence.
-        guessed = np.array([key not in self.key_to_index or key in guesser.hidden for key in keys])
+        guessed = np.array([guesser.matcher.exact(key) < 0 for key in keys])
         columns = {INFERRED: guessed}
         if "count" in self.expandos:
-            self.allocate_vecattrs()
+            if len(self.expandos["count"]) != len(self):
+                self.allocate_vecattrs()
             old = self.expandos["count"][[self.key_to_index.get(key, 0) for key in keys]]
             columns["count"] = np.where(guessed, counts, old)
         self._write(keys, vectors, columns)
-        guesser.hidden.update(key for key, flag in zip(keys, guessed, strict=True) if flag)
 
+    @takes_turn
     def add_unknown_words(
         self,
         corpus: Corpus,
@@ -184,6 +198,7 @@ class KeyedVectors(PersistentVectors):
             self._add_guesses(words, vectors[usable], counts[ids[usable]])
         return words
 
+    @reads
     def explain_nonce(
         self, word: str, sentences: Sentences, *, use_spelling: bool = True, topn: int = 8
     ) -> Explanation:
@@ -214,6 +229,7 @@ class KeyedVectors(PersistentVectors):
             top=top_size(int(np.count_nonzero(guesser.inferrer.space.shares))),
         )
 
+    @takes_turn
     def smooth_rare(
         self,
         clusters: Any,
@@ -242,6 +258,7 @@ class KeyedVectors(PersistentVectors):
         """
         return rare_words.smooth(self, clusters, alpha, rare_count, common_count, normalize, counts)
 
+    @takes_turn
     def refit_rare(
         self,
         corpus: Corpus,
@@ -269,9 +286,8 @@ class KeyedVectors(PersistentVectors):
 
         It fits afresh without the hidden words, and changes nothing.
         """
-        return fewshot.evaluate(
-            self, Guesser.of(self).read(self, corpus), words, shots, methods, seed
-        )
+        wv = self._snapshot()
+        return fewshot.evaluate(wv, Guesser.of(wv).read(wv, corpus), words, shots, methods, seed)
 
     def evaluate_nonce(
         self,
@@ -286,16 +302,17 @@ class KeyedVectors(PersistentVectors):
         `truth` holds the true vectors, by default these. For a fair score, remove the test words
         from these before fitting.
         """
-        guess = datasets.guess_with(self, method, use_spelling)
+        guess = datasets.guess_with(wv := self._snapshot(), method, use_spelling)
         return datasets.score_ranks(
-            guess, self if truth is None else truth, datasets.read_sentences(path)
+            guess, wv if truth is None else truth, datasets.read_sentences(path)
         )
 
     def evaluate_chimeras(
         self, path: PathLike, *, method: str = "learned"
     ) -> datasets.Correlations:
         """Score a Chimeras file: the mean Spearman of cosines with people's ratings."""
-        return datasets.score_chimeras(datasets.guess_with(self, method, False), self, path)
+        wv = self._snapshot()
+        return datasets.score_chimeras(datasets.guess_with(wv, method, False), wv, path)
 
     def evaluate_crw(
         self,
@@ -308,5 +325,5 @@ class KeyedVectors(PersistentVectors):
         use_spelling: bool = True,
     ) -> datasets.Correlations:
         """Score Contextual Rare Words: `word TAB rare TAB rating` and `rare TAB sentence` lines."""
-        guess = datasets.guess_with(self, method, use_spelling)
-        return datasets.score_crw(guess, self, pairs, contexts, shots, draws)
+        guess = datasets.guess_with(wv := self._snapshot(), method, use_spelling)
+        return datasets.score_crw(guess, wv, pairs, contexts, shots, draws)

@@ -1,26 +1,34 @@
 """Progress bars for long work."""
 
 import logging
+import sys
 from collections.abc import Iterable
 from typing import Any
 
-from tqdm import tqdm
+from tqdm import std
+
+
+class Bar(std.tqdm):  # type: ignore[type-arg]
+    """tqdm, without its lasting effects on the process.
+
+    Its default lock fixes multiprocessing's start method, and its monitor thread never ends.
+    """
+
+    monitor_interval = 0
+    _lock = std.TqdmDefaultWriteLock.th_lock  # type: ignore[attr-defined]
 
 
 def progress_bar(
     items: Iterable[Any] | None, label: str, total: float | None = None, show: bool | None = None
-) -> "tqdm[Any]":
+) -> Bar:
     """By default a bar shows on a terminal, after a second, unless logging reports progress."""
-    if show is None and logging.getLogger("gensim").isEnabledFor(logging.INFO):
+    delay = 0 if show else 1
+    if sys.stderr is None or getattr(sys.stderr, "closed", False):
         show = False
+    elif show is None:
+        terminal = getattr(sys.stderr, "isatty", bool)()
+        show = terminal and not logging.getLogger("gensim").isEnabledFor(logging.INFO)
     layout = "{l_bar}{bar}| {elapsed}<{remaining}" if total else "{desc}: {elapsed}"
-    disable = None if show is None else not show
-    return tqdm(
-        items or (),
-        label,
-        total,
-        leave=False,
-        disable=disable,
-        delay=0 if show else 1,
-        bar_format=layout,
+    return Bar(
+        items or (), label, total, leave=False, disable=not show, delay=delay, bar_format=layout
     )

@@ -149,7 +149,5 @@ def _rewrite(
     words = [wv.index_to_key[row] for row in rows.tolist()]
     cosine = float(dots(unit(wv.vectors[rows]), unit(vectors)).mean()) if words else 1.0
     if words:
-        wv.vectors = np.array(wv.vectors)  # it may be mapped, borrowed or shared
-        wv.vectors[rows] = vectors
-        wv._forget()
+        wv._write(words, vectors, {})
     return RareWordReport(words, len(words), rare - len(words), cosine, settings)

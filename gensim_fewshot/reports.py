@@ -1,4 +1,4 @@
-"""What `explain_nonce`, `smooth_rare` and `refit_rare` return."""
+"""What `fit_memory`, `explain_nonce`, `smooth_rare` and `refit_rare` return."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,6 +13,61 @@ def printable(word: Any) -> str:
 
 def _listed(pairs: Scored) -> str:
     return ", ".join(f"{printable(word)} {score:.2f}" for word, score in pairs) or "none"
+
+
+@dataclass(frozen=True)
+class HeldOutScore:
+    """Where the true vectors of held-out words rank among all words, by cosine to their guesses."""
+
+    median_rank: float
+    mrr: float
+
+    def __str__(self) -> str:
+        return f"median rank {self.median_rank:,.0f}, MRR {self.mrr:.3f}"
+
+
+@dataclass(frozen=True)
+class FitReport:
+    """What a text taught, and what was kept.
+
+    Attributes
+    ----------
+    tokens : int
+        How many of the text's tokens the model knows.
+    kept : {"new", "earlier", "plain"}
+        The new fit; the earlier one, unchanged; or a fit with no adapter, which takes a plain mean.
+    adapter : bool
+        Whether the vectors now have an adapter.
+    words : int
+        How many held-out words the scores rest on.
+    before, candidate, after : HeldOutScore or None
+        The scores of the vectors as they were, of the new fit, and of what was kept.
+        They are None if the text was too short to try a fit on.
+    """
+
+    tokens: int
+    kept: str
+    adapter: bool
+    words: int = 0
+    before: HeldOutScore | None = None
+    candidate: HeldOutScore | None = None
+    after: HeldOutScore | None = None
+
+    def __str__(self) -> str:
+        verdict = {
+            "new": "kept the new fit",
+            "earlier": "kept the earlier fit",
+            "plain": "kept no adapter, so guesses take a plain mean of the context",
+        }[self.kept]
+        if self.before is None:
+            return f"read {self.tokens:,} known tokens, too few to fit on; {verdict}"
+        reason = "" if self.kept == "new" else "the new fit is not clearly better; "
+        return (
+            f"fitted on {self.tokens:,} known tokens, and tried on {self.words:,} held-out words\n"
+            f"  before:   {self.before}\n"
+            f"  new fit:  {self.candidate}\n"
+            f"{reason}{verdict}"
+        )
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """One call of `Word2Vec.train`: the bridge between gensim's model object and the kernel."""
 
+import contextlib
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
@@ -8,8 +9,7 @@ import numpy as np
 
 from .corpus.chunks import Chunk
 from .corpus.encoded import EncodedCorpus
-from .corpus.files import is_path
-from .corpus.sources import Corpus, hash_words, read_rows, rows_of
+from .corpus.sources import Corpus, hash_words, is_read_once, read_rows, rows_of
 from .jit import Array
 from .progress import progress_bar
 from .store import INFERRED, locks_of
@@ -29,17 +29,25 @@ HOT_COUNT = 1_000  # a word with fewer occurrences needs every one of its update
 class Session:
     """Holds the text, and the padded working copies of the model's matrices.
 
-    While they are attached, the model's attributes are views of the copies, so the originals take
-    no memory and readers still see live values.
+    While they are attached, the output matrices are views of the copies, so that the originals take
+    no memory. `wv.vectors` stays as it was, for readers, until the copy is published.
     """
 
     def __init__(
-        self, model: Any, corpus: Corpus, encoded: EncodedCorpus | None, watched: bool
+        self,
+        model: Any,
+        corpus: Corpus,
+        encoded: EncodedCorpus | None,
+        watched: bool,
+        report_delay: float,
     ) -> None:
         self.model, self.corpus, self._encoded = model, corpus, encoded
         self._watched = watched  # by the user's callbacks, which may do anything between epochs
+        self.report_delay = report_delay
         self.workers: list[Worker] = []
-        self._attached: list[tuple[Any, str]] = []
+        self.inputs: Array | None = None  # the working copy of `wv.vectors`
+        self._outputs: list[str] = []
+        self._trained: Array | None = None  # words that are no longer guesses
         self._cues_counted = False
         self.bar = progress_bar(None, "training", total=1)
 
@@ -50,7 +58,7 @@ class Session:
 
     def chunks(self, epoch: int) -> Iterator[Chunk]:
         wv = self.model.wv
-        if is_path(self.corpus) or (epoch == 0 and "text" in vars(self)):
+        if is_read_once(self.corpus) or (epoch == 0 and "text" in vars(self)):
             chunks = self.text.chunks(rows_of(self.text.words, wv.key_to_index))
         else:
             chunks = read_rows(self.corpus, wv.key_to_index)
@@ -61,55 +69,80 @@ class Session:
         for chunk in chunks:
             np.add.at(seen, chunk.ids, 1)
             yield chunk
-        wv.expandos[INFERRED] = wv.expandos[INFERRED] & (seen[:-1] < _TRAINED)
+        self._trained = seen[:-1] >= _TRAINED
 
-    def attach(self) -> None:
-        """Make the working copies and the workers, unless they stand from the last epoch."""
-        if self.workers:
-            return
+    @contextlib.contextmanager
+    def attached(self) -> Iterator["Session"]:
+        """For one epoch. The working copies stand for the next, unless callbacks come between."""
+        try:
+            if not self.workers:
+                self._attach()
+            yield self
+        finally:
+            if self._watched:
+                self._detach()
+        if self.workers and not (is_read_once(self.corpus) or type(self.corpus) in (list, tuple)):
+            self._publish()  # the corpus's own code may look at the vectors, or save them
+
+    def _attach(self) -> None:
         model = self.model
         model._align()
+        self._check_rows()
         rules = self._rules()
         threads = max(model.workers, 1)
         words = len(model.wv)
         common = np.count_nonzero(model.wv.expandos["count"][:HOT_ROWS] >= HOT_COUNT)
         hot = int(common) if threads > 1 else 0
         roots = range(max(words - 1 - hot, 0), words - 1)  # the top of a tree has the last rows
-        weights = []
-        for owner, name, in_use, busy in [
-            (model.wv, "vectors", True, range(hot)),
-            (model, "syn1neg", model.negative, range(hot)),
-            (model, "syn1", model.hs, roots),
-            (
-                model,
-                "fewshot_cue_vectors",
-                len(rules.cues.noise),
-                range(hot)[: len(rules.cues.noise)],
-            ),
+        bins = len(rules.cues.noise)
+        outputs = []
+        for name, in_use, busy in [
+            ("syn1neg", model.negative, range(hot)),
+            ("syn1", model.hs, roots),
+            ("fewshot_cue_vectors", bins, range(hot)[:bins]),
         ]:
             if in_use:
-                weights.append(Weights(getattr(owner, name), busy, threads))
-                self._attached.append((owner, name))
-                setattr(owner, name, weights[-1].matrix)
+                outputs.append(Weights(getattr(model, name), busy, threads))
+                self._outputs.append(name)
+                setattr(model, name, outputs[-1].matrix)
             else:
-                weights.append(Weights(np.zeros((0, 1)), range(0), threads))
-        self.workers = [Worker(number, weights, rules) for number in range(threads)]
+                outputs.append(Weights(np.zeros((0, 1)), range(0), threads))
+        inputs = Weights(model.wv.vectors, range(hot), threads)
+        self.inputs, model.wv._training = inputs.matrix, True
+        self.workers = [Worker(number, [inputs, *outputs], rules) for number in range(threads)]
 
-    def end_epoch(self, last: bool) -> None:
-        self.model.wv._forget()
-        if last:
-            self.bar.close()
-        if last or self._watched:
-            self.detach()
+    def _publish(self) -> None:
+        assert self.inputs is not None
+        wv = self.model.wv
+        with wv._gate.alone():
+            wv._training = False
+            wv.vectors = self.inputs  # frees the old matrix before the new one is made
+            wv.vectors = self.inputs.copy()
+            if self._trained is not None:
+                wv.expandos[INFERRED] = wv.expandos[INFERRED] & ~self._trained
+            wv._training, self._trained = bool(self.workers), None
 
-    def detach(self) -> None:
+    def _detach(self) -> None:
         """Give the model contiguous matrices again, which gensim's own kernels rely on."""
         self.workers = []
-        if self._attached:
-            self.model.wv._forget()
-        while self._attached:
-            owner, name = self._attached.pop()
-            setattr(owner, name, np.ascontiguousarray(getattr(owner, name)))
+        if self.inputs is not None:
+            self._publish()
+            self.inputs = None
+        while self._outputs:
+            name = self._outputs.pop()
+            setattr(self.model, name, np.ascontiguousarray(getattr(self.model, name)))
+
+    def close(self) -> None:
+        self._detach()
+        self.bar.close()
+
+    def _check_rows(self) -> None:
+        """The kernel checks nothing, and programs edit these attributes by hand."""
+        model, words = self.model, len(self.model.wv)
+        if (last := max(model.wv.key_to_index.values(), default=0)) >= words:
+            raise ValueError(f"wv.key_to_index has row {last:,}, but there are {words:,} vectors.")
+        if model.fewshot_cue_vectors.shape != (len(model.fewshot_cue_bins), model.layer1_size):
+            model._reset_cues()
 
     def _rules(self) -> Rules:
         model, columns = self.model, self.model.wv.expandos

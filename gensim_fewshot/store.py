@@ -1,17 +1,23 @@
 """gensim's `KeyedVectors`, with writes that are cheap and leave every part consistent."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Self
+import copy
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from numbers import Number
+from typing import Any
 
 import numpy as np
 from gensim.models import keyedvectors as stock
+from typing_extensions import Self
 
 from .corpus.sources import rows_of
+from .gate import Gate, reads, takes_turn, writes
 from .jit import Array
-from .vectors import row_norms
+from .storage import PREFIX
+from .vectors import row_norms, unit
 
 INFERRED = "fewshot_inferred"  # a per-word attribute: the vector was guessed, not trained
 _KEY_TYPES = (str, int, np.integer)
+_LAYOUT = ("vectors", "index_to_key", "key_to_index", "expandos")
 _DEFAULTS = {"count": 1, "sample_int": 2**32 - 1}  # so that an added word can be trained
 
 
@@ -21,16 +27,52 @@ def locks_of(wv: Any) -> Array:
     return locks[np.arange(len(wv)) % len(locks)]
 
 
-class Changes:
-    """A log that lets indexes catch up. A new log means that every row may have changed."""
+def gate_of(wv: Any) -> Gate:
+    """gensim's own vectors have no gate, and get one that nobody else holds."""
+    return wv._gate if isinstance(wv, VectorStore) else Gate()
+
+
+class Version:
+    """Says what has changed, so that indexes can catch up. A new one means that anything may have.
+
+    Attributes
+    ----------
+    rows : list
+        Those added or rewritten since, in order.
+    evidence : int
+        Rises with every change that could alter a guess, which adding guesses does not.
+    """
 
     def __init__(self) -> None:
-        self.rows: list[int] = []  # added or rewritten, in order
-        self.given = 0  # how many of them were not guesses
+        self.rows: list[int] = []
+        self.evidence = 0
+        self.numbered: bool | None = None  # whether any key is a number; None until asked
+        self.guesser: Any = None
+
+
+class _Fresh:
+    """An attribute made on first use: gensim's objects become ours without `__init__`."""
+
+    def __init__(self, make: Callable[[], Any]) -> None:
+        self._make = make
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, instance: object, owner: type) -> Any:
+        return self if instance is None else vars(instance).setdefault(self._name, self._make())
+
+
+def _any_number(keys: Iterable[Any]) -> bool:
+    return any(issubclass(kind, Number) for kind in set(map(type, keys)))
 
 
 class VectorStore(stock.KeyedVectors):
-    """The part of `KeyedVectors` that gensim also has, without its traps."""
+    """The part of `KeyedVectors` that gensim also has, without its traps.
+
+    Everything changes through `_write`, which stores some rows, or by assigning to an attribute.
+    Both wait for readers, and keep the `Version`.
+    """
 
     vectors: Array
     norms: Array | None
@@ -39,74 +81,158 @@ class VectorStore(stock.KeyedVectors):
     expandos: dict[str, Array]
     next_index: int
 
-    # Never saved: these attributes are made again on demand.
-    _TRANSIENT: tuple[str, ...] = ("_buffers", "_changes", "_seen")
+    _gate, _version, _buffers = _Fresh(Gate), _Fresh(Version), _Fresh(dict)
+    _lent = 0  # how many rows of the matrix a snapshot may still be reading
+    _training = False
+    _TRANSIENT = ("_gate", "_version", "_buffers", "_lent", "_training")  # never saved or copied
     _old_rows: Array | None = None  # after rows have moved: where each was, for a model to follow
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        # Setting `norms` to None is how gensim says that it has changed the matrix in place.
+        moved = name == "vectors" or (name == "norms" and value is None)
+        if not (moved or name in _LAYOUT or name.startswith(PREFIX)):
+            super().__setattr__(name, value)
+            return
+        with self._gate.alone():
+            if name in _LAYOUT:
+                self._check_idle()
+            super().__setattr__(name, value)
+            if moved:
+                self.__dict__.update(norms=None, _buffers={})
+            if moved or name in _LAYOUT:
+                self._version = Version()
+            self._version.evidence += 1
+
+    def _check_idle(self) -> None:
+        """Other threads wait for training, so only the corpus's own code can get here in it."""
+        if self._training:
+            raise RuntimeError(
+                "The vectors cannot change while an epoch is reading its corpus. "
+                "Change them in a callback, or after train returns."
+            )
+
+    @reads
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in self._TRANSIENT}
+        """The attributes as they are now, which no later write will reach."""
+        state = {k: v for k, v in vars(self).copy().items() if k not in self._TRANSIENT}
+        for name in (*_LAYOUT[1:], "vectors_lockf", "lifecycle_events"):
+            if name in state:
+                state[name] = copy.copy(state[name])
+        state["expandos"] = {name: values.copy() for name, values in self.expandos.items()}
+        self._lent = len(self)
+        return state | {"norms": None}
 
-    @property
-    def changes(self) -> Changes:
-        self._notice_edits()
-        if "_changes" not in vars(self):
-            self._changes = Changes()
-        return self._changes
-
-    def __copy__(self) -> Self:
-        """Share the matrix until either side writes."""
-        self.__dict__.pop("_buffers", None)
+    def _snapshot(self) -> Self:
+        """For long work, which must not hold writers up. It shares the matrix."""
         twin = object.__new__(type(self))
         twin.__dict__.update(self.__getstate__())
-        twin.index_to_key, twin.key_to_index = self.index_to_key.copy(), self.key_to_index.copy()
-        twin.expandos = {name: values.copy() for name, values in self.expandos.items()}
         return twin
 
-    def _glance(self) -> tuple[int, int, bytes]:
-        return id(self.vectors), id(self.index_to_key), self.vectors[:4].tobytes()
+    def __copy__(self) -> Self:
+        twin = self._snapshot()
+        twin._own_matrix()
+        return twin
 
-    def _notice_edits(self) -> None:
-        """Catch rebound attributes, and training by the owner of a matrix that we only borrow."""
-        if self.__dict__.setdefault("_seen", now := self._glance()) != now:
-            self._forget()
-            self._seen = now
-
-    def _forget(self) -> None:
-        """Drop all that was derived from the vectors."""
-        self.norms = None
-        for name in self._TRANSIENT:
-            self.__dict__.pop(name, None)
+    def _own_matrix(self) -> None:
+        """Copy a matrix that another object could change, as nothing would tell us of that."""
+        if getattr(self.vectors, "mode", None) != "r":  # a read-only map
+            self.__dict__["vectors"] = self._grown("vectors", self.vectors, len(self.vectors))
 
     def fill_norms(self, force: bool = False) -> None:
         """Compute the vectors' lengths. Pass `force=True` after editing `vectors` directly."""
         if force:
-            self._forget()
-        self._notice_edits()
-        if self.norms is None or len(self.norms) != len(self.vectors):
-            self.norms = row_norms(self.vectors)
+            self.norms = None
+        if (norms := self.norms) is None or len(norms) != len(self.vectors):
+            self._measure()
+
+    @reads
+    def _measure(self) -> None:
+        self.norms = row_norms(self.vectors)
+
+    def get_index(self, key: Any, default: Any = None) -> Any:
+        """A key's row. As in gensim an integer may stand for a row, but not if keys are numbers."""
+        if (row := self.key_to_index.get(key)) is not None:
+            return row
+        if isinstance(key, int | np.integer) and self._is_row(key):
+            return key
+        if default is None:
+            raise KeyError(f"Key '{key}' not present")
+        return default
+
+    @reads
+    def _is_row(self, number: Any) -> bool:
+        if self._version.numbered is None:
+            self._version.numbered = _any_number(self.index_to_key)
+        if not 0 <= number < len(self):
+            return False
+        # Doc2Vec lists its plain integer tags without indexing them.
+        return not self._version.numbered or self.index_to_key[number] == number
 
     def __getitem__(self, key_or_keys: Any) -> Array:
-        if type(key_or_keys) is str:
+        if type(key_or_keys) is str or isinstance(key_or_keys, _KEY_TYPES):
             return self.get_vector(key_or_keys)
-        return super().__getitem__(key_or_keys)
+        return self._stack(key_or_keys)
+
+    _stack = reads(stock.KeyedVectors.__getitem__)
 
     def get_vector(self, key: Any, norm: bool = False) -> Array:
-        row = self.key_to_index.get(key)
-        if norm or row is None:
-            vector: Any = super().get_vector(key, norm)
-        else:
-            vector = self.vectors[row]
-        # Our own buffer is rewritten in place, which must not reach a vector fetched earlier.
-        if "_buffers" in self.__dict__:
-            vector = vector.copy()
+        """A copy of a key's vector, which later writes do not change."""
+        # Programs call this in tight loops, so it tries without the gate, and checks afterwards.
+        gate = self._gate
+        stamp = None if norm else gate.stamp
+        if stamp is not None:
+            try:
+                vector = self.vectors[self.key_to_index[key]].copy()
+            except LookupError:
+                stamp = None
+        if stamp is None or gate.stamp is not stamp:
+            vector = self._fetch(key, norm)
         vector.setflags(False)
         return vector
+
+    @reads
+    def _fetch(self, key: Any, norm: bool) -> Array:
+        row = self.get_index(key)
+        if not norm:
+            return self.vectors[row].copy()
+        self.fill_norms()
+        assert self.norms is not None
+        return self.vectors[row] / self.norms[row]
+
+    # gensim's queries that look more than once.
+    closer_than = reads(stock.KeyedVectors.closer_than)
+    distances = reads(stock.KeyedVectors.distances)
+    doesnt_match = reads(stock.KeyedVectors.doesnt_match)
+    get_mean_vector = reads(stock.KeyedVectors.get_mean_vector)
+    get_normed_vectors = reads(stock.KeyedVectors.get_normed_vectors)
+    get_vecattr = reads(stock.KeyedVectors.get_vecattr)
+    most_similar_cosmul = reads(stock.KeyedVectors.most_similar_cosmul)
+    most_similar_to_given = reads(stock.KeyedVectors.most_similar_to_given)
+    n_similarity = reads(stock.KeyedVectors.n_similarity)
+    rank_by_centrality = reads(stock.KeyedVectors.rank_by_centrality)
+    relative_cosine_similarity = reads(stock.KeyedVectors.relative_cosine_similarity)
+    similarity = reads(stock.KeyedVectors.similarity)
+    wmdistance = reads(stock.KeyedVectors.wmdistance)
+    allocate_vecattrs = writes(stock.KeyedVectors.allocate_vecattrs)
+
+    # These two swap `key_to_index` while they run, which other threads must not see.
+    def evaluate_word_analogies(self, *args: Any, **kwargs: Any) -> Any:
+        return super(VectorStore, self._snapshot()).evaluate_word_analogies(*args, **kwargs)
+
+    def evaluate_word_pairs(self, *args: Any, **kwargs: Any) -> Any:
+        return super(VectorStore, self._snapshot()).evaluate_word_pairs(*args, **kwargs)
+
+    @writes
+    def set_vecattr(self, key: Any, attr: str, val: Any) -> None:
+        super().set_vecattr(key, attr, val)
+        self._version.evidence += attr == "count" or attr.startswith(PREFIX)
 
     @staticmethod
     def cosine_similarities(vector_1: Array, vectors_all: Array) -> Array:
         query, others = np.asarray(vector_1), np.asarray(vectors_all)
         return np.asarray(others @ (query / row_norms(1.0 * query[None])) / row_norms(1.0 * others))
 
+    @reads
     def most_similar(
         self,
         positive: Any = None,
@@ -132,12 +258,11 @@ class VectorStore(stock.KeyedVectors):
             restrict_vocab = restrict_vocab and min(restrict_vocab, self.next_index)
         return super().most_similar(positive, negative, topn, clip_start, clip_end, restrict_vocab)
 
+    @takes_turn
     def unit_normalize_all(self) -> None:
-        if isinstance(self.vectors, np.memmap) or not self.vectors.flags.writeable:
-            self.vectors = np.array(self.vectors)
-        self.vectors /= row_norms(self.vectors)[:, None]
-        self._forget()
+        self.vectors = np.asarray(unit(self.vectors), self.vectors.dtype)
 
+    @takes_turn
     def add_vector(self, key: Any, vector: Array) -> int:
         """Add one vector and return its row. An existing key keeps its vector."""
         self.add_vectors([key], [vector])
@@ -148,6 +273,7 @@ class VectorStore(stock.KeyedVectors):
             keys, weights = [keys], np.reshape(weights, (1, -1))
         self.add_vectors(keys, weights, replace=True)
 
+    @takes_turn
     def add_vectors(
         self,
         keys: Any,
@@ -186,15 +312,21 @@ class VectorStore(stock.KeyedVectors):
         if places:
             self._write(list(places), vectors[chosen], {n: v[chosen] for n, v in columns.items()})
 
+    @writes
     def _write(self, keys: Sequence[Any], vectors: Array, columns: Mapping[str, Array]) -> None:
         """Store checked vectors under distinct keys, old or new."""
-        changes = self.changes
-        new = [key for key in keys if key not in self.key_to_index]
+        self._check_idle()
+        rows = rows_of(keys, self.key_to_index)
+        new = [keys[i] for i in np.flatnonzero(rows < 0).tolist()]
         before = len(self)
         start = before - self._free_rows()
         size = max(before, start + len(new))
+        rows[rows < 0] = range(start, start + len(new))
 
         # Allocate everything first, so that running out of memory changes nothing.
+        if rows.min() < self._lent:
+            self._buffers.pop("vectors", None)
+            self._lent = 0
         matrix = self._grown("vectors", self.vectors, size)
         attributes = {name: np.zeros(0, values.dtype) for name, values in columns.items()}
         attributes.update(self.expandos)
@@ -208,11 +340,7 @@ class VectorStore(stock.KeyedVectors):
             self.vectors_lockf: Array = self._grown("locks", self.vectors_lockf, size)
             self.vectors_lockf[before:] = 1
 
-        self.vectors, self.expandos, self.norms = matrix, attributes, norms
-        self.index_to_key[start : start + len(new)] = new
-        self.key_to_index.update(zip(new, range(start, size), strict=False))
-        self.next_index = start + len(new)
-        rows = rows_of(keys, self.key_to_index)
+        # Rows before keys, for programs that read the attributes themselves.
         matrix[rows] = vectors
         if norms is not None:
             norms[rows] = row_norms(matrix[rows])
@@ -220,9 +348,15 @@ class VectorStore(stock.KeyedVectors):
             attributes[INFERRED][rows] = False
         for name, values in columns.items():
             attributes[name][rows] = values
-        self._seen = self._glance()
-        changes.rows += rows.tolist()
-        changes.given += len(rows) - int(np.sum(columns.get(INFERRED, 0)))
+        self.__dict__.update(vectors=matrix, expandos=attributes, norms=norms)
+        self.index_to_key[start : start + len(new)] = new
+        self.key_to_index.update(zip(new, range(start, size), strict=False))
+        self.next_index = start + len(new)
+        version = self._version
+        version.rows += rows.tolist()
+        version.evidence += not np.all(columns.get(INFERRED, False))
+        if _any_number(new):
+            version.numbered = True
 
     def _free_rows(self) -> int:
         """How many rows of `KeyedVectors(size, count)` are still unused."""
@@ -232,7 +366,7 @@ class VectorStore(stock.KeyedVectors):
 
     def _grown(self, name: str, array: Array, size: int) -> Array:
         """A writable array of `size` rows that starts as `array` does, with room to grow."""
-        buffers = self.__dict__.setdefault("_buffers", {})
+        buffers = self._buffers
         buffer, view = buffers.get(name, (None, None))
         # Any other array may be mapped, borrowed or shared with another object.
         if view is not array or len(buffer) < size:
@@ -241,18 +375,20 @@ class VectorStore(stock.KeyedVectors):
         buffers[name] = buffer, buffer[:size]
         return np.asarray(buffers[name][1])
 
+    @writes
     def resize_vectors(self, seed: int = 0) -> None:
         if 1 < len(getattr(self, "vectors_lockf", ())) == len(self.vectors) < len(self):
             added = len(self) - len(self.vectors)
             self.vectors_lockf = np.pad(self.vectors_lockf, (0, added), constant_values=1)
         super().resize_vectors(seed)
-        self._forget()
 
+    @writes
     def sort_by_descending_frequency(self) -> None:
         if len(self):
             self.allocate_vecattrs()
             self._select(np.argsort(self.expandos["count"], kind="stable")[::-1])
 
+    @writes
     def _select(self, rows: Array) -> None:
         """Keep these rows, in this order."""
         if len(self.vectors):
@@ -268,8 +404,8 @@ class VectorStore(stock.KeyedVectors):
         self.expandos = {name: values[rows] for name, values in self.expandos.items()}
         self._set_keys([self.index_to_key[row] for row in rows.tolist()])
 
+    @writes
     def _set_keys(self, keys: Iterable[Any]) -> None:
         self.index_to_key = list(keys)
         self.key_to_index = dict(zip(self.index_to_key, range(len(self)), strict=True))
         self.next_index = len(self)
-        self._forget()

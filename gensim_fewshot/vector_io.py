@@ -3,14 +3,16 @@
 import logging
 import os
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from gensim.models import keyedvectors as stock
+from typing_extensions import Self
 
 from . import storage
 from .corpus.files import PathLike, is_path
 from .corpus.sources import rows_of
+from .gate import reads, takes_turn
 from .staging import open_output
 from .store import VectorStore, locks_of
 from .vector_files import VectorFile, check_keys, write_rows
@@ -27,14 +29,27 @@ class PersistentVectors(storage.SavesSafely, VectorStore):
 
     @classmethod
     def from_gensim(cls, vectors: Any) -> Self:
-        """Wrap gensim's vectors, which never change: the matrix is copied on the first write.
+        """Copy gensim's vectors, so that neither side's changes reach the other.
 
         Takes a `KeyedVectors`, or a model that has one as `wv`. fastText vectors become plain
-        ones, for the words in their vocabulary.
+        ones, for the words in their vocabulary. A matrix mapped read-only is shared.
         """
-        source = getattr(vectors, "wv", vectors)
+        result = cls._borrow(vectors)
+        result._own_matrix()
+        return result
+
+    @classmethod
+    def _borrow(cls, vectors: Any) -> Self:
+        source = getattr(vectors, "wv", getattr(vectors, "kv", vectors))
         if not isinstance(source, stock.KeyedVectors):
             raise ValueError(f"Expected gensim's KeyedVectors, but got {type(vectors).__name__}.")
+        if any(kind.__name__ == "PoincareKeyedVectors" for kind in type(source).__mro__):
+            raise ValueError(
+                "These are Poincaré vectors, whose distances are hyperbolic: cosines would give "
+                "wrong neighbours. Use gensim.models.poincare for them."
+            )
+        if isinstance(source, VectorStore):
+            source = source._snapshot()
         storage.check_format(source, "The model")
         if len(source.vectors) != len(source):
             raise ValueError(f"{len(source):,} keys do not match {len(source.vectors):,} vectors.")
@@ -45,10 +60,7 @@ class PersistentVectors(storage.SavesSafely, VectorStore):
             elif name in ("index_to_key", "key_to_index", "vectors_lockf", "lifecycle_events"):
                 setattr(result, name, value if value is None else value.copy())
         result.expandos = {name: values.copy() for name, values in source.expandos.items()}
-        result.next_index = source.next_index
-        # Our own vectors are rewritten in place, so a second owner needs a copy at once.
-        result.vectors = source.vectors.copy() if isinstance(source, cls) else source.vectors.view()
-        result.vectors.setflags(write=isinstance(source, cls))
+        result.next_index, result.vectors = source.next_index, source.vectors
         return result
 
     @property
@@ -56,6 +68,7 @@ class PersistentVectors(storage.SavesSafely, VectorStore):
         """Themselves. gensim's `load` returns a whole model if the file has one; ours does not."""
         return self
 
+    @reads
     def vectors_for_all(
         self, keys: Iterable[Any], allow_inference: bool = True, copy_vecattrs: bool = False
     ) -> Self:
@@ -65,11 +78,12 @@ class PersistentVectors(storage.SavesSafely, VectorStore):
         return result
 
     def _shell(self) -> Any:
-        self.allocate_vecattrs()
-        state = {**self.__getstate__(), "norms": None}  # saved norms can only go stale
+        state = self.__getstate__()
         state.pop("_old_rows", None)
         state.pop("_part_of", None)
-        return storage.shell(stock.KeyedVectors, state)
+        shell = storage.shell(stock.KeyedVectors, state)
+        shell.allocate_vecattrs()
+        return shell
 
     def save(self, fname_or_handle: Any, *args: Any, **kwargs: Any) -> None:
         """Save as gensim does, with its options. If this fails, the last save is still whole."""
@@ -98,9 +112,9 @@ class PersistentVectors(storage.SavesSafely, VectorStore):
         vectors = getattr(loaded, "wv", loaded)
         storage.check_format(vectors, source)
         if type(vectors) not in (stock.KeyedVectors, cls):
-            return cls.from_gensim(vectors)
+            return cls._borrow(loaded)
         vectors.__class__ = cls
-        vectors._forget()
+        vectors.norms = None  # saved norms can only be stale
         if vectors.vectors is not None and len(vectors.vectors) not in (0, len(vectors)):
             raise ValueError(
                 f"{source} has {len(vectors):,} keys, but its side file has "
@@ -133,7 +147,7 @@ class PersistentVectors(storage.SavesSafely, VectorStore):
         result.vectors = vectors
         counts = np.arange(len(result), 0, -1)  # gensim's stand-in, which keeps the order on export
         if fvocab is not None:
-            known = VectorFile(fvocab, encoding, unicode_errors).read_counts()
+            known = VectorFile(fvocab, "utf8", unicode_errors).read_counts()  # as in gensim
             missing = [key for key in result.index_to_key if key not in known]
             if missing and len(missing) == len(result):
                 raise ValueError(f"{fvocab} holds none of the words of {fname}.")
@@ -159,13 +173,14 @@ class PersistentVectors(storage.SavesSafely, VectorStore):
         sort_attr: str = "count",
     ) -> None:
         """Write the word2vec format, as gensim does. It holds vectors only: nothing fitted."""
-        self.allocate_vecattrs()
-        rows = np.arange(len(self) - self._free_rows())
-        if sort_attr in self.expandos:
-            rows = np.argsort(-self.expandos[sort_attr][rows].astype(np.float64), kind="stable")
+        wv = self._snapshot()
+        wv.allocate_vecattrs()
+        rows = np.arange(len(wv) - wv._free_rows())
+        if sort_attr in wv.expandos:
+            rows = np.argsort(-wv.expandos[sort_attr][rows].astype(np.float64), kind="stable")
         elif fvocab is not None:
             raise ValueError(f"Cannot store a vocabulary: there is no attribute {sort_attr!r}.")
-        keys = [f"{prefix}{self.index_to_key[row]}" for row in rows.tolist()]
+        keys = [f"{prefix}{wv.index_to_key[row]}" for row in rows.tolist()]
         check_keys(keys)
 
         with open_output(fname, append) as file:
@@ -174,12 +189,13 @@ class PersistentVectors(storage.SavesSafely, VectorStore):
                 file.write(f"{count} {self.vector_size}\n".encode())
             for start in range(0, len(keys), _WRITE_ROWS):
                 part = slice(start, start + _WRITE_ROWS)
-                write_rows(file, keys[part], self.vectors[rows[part]], binary)
+                write_rows(file, keys[part], wv.vectors[rows[part]], binary)
             if fvocab is not None:
                 with open_output(fvocab, append) as vocabulary:
-                    pairs = zip(keys, self.expandos[sort_attr][rows].tolist(), strict=True)
+                    pairs = zip(keys, wv.expandos[sort_attr][rows].tolist(), strict=True)
                     vocabulary.writelines(f"{key} {count}\n".encode() for key, count in pairs)
 
+    @takes_turn
     def intersect_word2vec_format(
         self,
         fname: PathLike,

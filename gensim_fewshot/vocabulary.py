@@ -13,8 +13,10 @@ from gensim.models import keyedvectors
 from gensim.models import word2vec as stock
 
 from .corpus.encoded import EncodedCorpus
-from .corpus.files import PathLike, is_path, read_lines
-from .corpus.sources import CorpusError, file_of, is_one_shot, rows_of
+from .corpus.files import PathLike, is_path, is_pipe, read_lines
+from .corpus.sources import CorpusError, file_of, is_one_shot, is_read_once, rows_of
+from .gate import Gate, takes_turn, writes
+from .hooks import overrides
 from .jit import Array
 from .keyedvectors import KeyedVectors
 from .store import INFERRED
@@ -35,11 +37,24 @@ class VocabularyModel(stock.Word2Vec):
     _encoded: EncodedCorpus | None = None  # within the constructor: the file, read only once
     _constructing = False
 
+    @property
+    def _gate(self) -> Gate:
+        """A model shares its vectors' gate. Any vectors that it was given become ours first."""
+        if type(self.wv) is keyedvectors.KeyedVectors:  # in place: its owner expects it to train
+            self.wv.__class__ = KeyedVectors
+        elif not isinstance(self.wv, KeyedVectors):
+            self.wv = KeyedVectors.from_gensim(self.wv)
+        return self.wv._gate
+
+    build_vocab = takes_turn(stock.Word2Vec.build_vocab)
+    build_vocab_from_freq = takes_turn(stock.Word2Vec.build_vocab_from_freq)
+
     def _check_corpus_sanity(
         self, corpus_iterable: Any = None, corpus_file: Any = None, passes: int = 1
     ) -> None:
-        if corpus_iterable is None and is_path(corpus_file) and os.path.isfile(corpus_file):
-            return  # unlike gensim, we read compressed files
+        is_file = is_path(corpus_file) and os.path.isfile(corpus_file)
+        if corpus_iterable is None and (is_file or is_pipe(corpus_file)):
+            return  # unlike gensim, we read compressed files and pipes
         if is_path(corpus_iterable):
             raise CorpusError(
                 f"Expected an iterable of token lists, but got {corpus_iterable!r:.60}. "
@@ -60,17 +75,19 @@ class VocabularyModel(stock.Word2Vec):
         workers: int | None = None,
         trim_rule: Any = None,
     ) -> tuple[int, int]:
-        if self.max_vocab_size:  # pruning as it goes is gensim's to define
-            if corpus_file is not None:
-                corpus_iterable = (line.split() for _, line in read_lines(corpus_file))
-            return tuple(super().scan_vocab(corpus_iterable, None, progress_per, None, trim_rule))
+        corpus: Any = corpus_iterable if corpus_file is None else corpus_file
         logger.info("collecting all words and their counts")
-        replay = self._constructing and corpus_file is not None
-        if corpus_file is None and not self._constructing and file_of(corpus_iterable) is None:
-            corpus_iterable = _tolerate_strings(corpus_iterable)
-        text = EncodedCorpus(corpus_iterable if corpus_file is None else corpus_file, replay)
-        if replay:
-            self._encoded = text
+        if self._constructing and is_read_once(corpus):
+            self._encoded = EncodedCorpus(corpus)
+        # Pruning as it goes is gensim's to define.
+        if self.max_vocab_size or overrides(self, VocabularyModel, ["_scan_vocab"]):
+            if self._encoded is None and corpus_file is not None:
+                corpus = (line.split() for _, line in read_lines(corpus_file))
+            sentences = self._encoded or corpus
+            return tuple(super().scan_vocab(sentences, None, progress_per, None, trim_rule))
+        if not self._constructing and file_of(corpus) is None:
+            corpus = _tolerate_strings(corpus)
+        text = self._encoded or EncodedCorpus(corpus, replay=False)
         self.raw_vocab = defaultdict(int, zip(text.words, text.counts.tolist(), strict=True))
         logger.info(
             "collected %i word types from a corpus of %i raw words and %i sentences",
@@ -125,6 +142,7 @@ class VocabularyModel(stock.Word2Vec):
             keep[:] = [utils.keep_vocab_item(*pair, min_count, trim_rule) for pair in pairs]
         return list(compress(self.raw_vocab, keep)), counts[keep]
 
+    @writes
     def _merge_words(self, words: list[Any], counts: Array, sample: float, update: bool) -> None:
         """Words that stay keep their trained rows, with or without `update`."""
         if update and not len(self.wv.vectors):
@@ -134,6 +152,7 @@ class VocabularyModel(stock.Word2Vec):
             )
         self._align()
         wv = self.wv
+        wv._check_idle()
         if update:
             rows = rows_of(self.raw_vocab, wv.key_to_index)
             seen = np.array(list(self.raw_vocab.values()), np.int64)
@@ -168,10 +187,21 @@ class VocabularyModel(stock.Word2Vec):
 
     def prepare_weights(self, update: bool = False) -> None:
         if update or hasattr(self, "syn1neg") or hasattr(self, "syn1"):
-            self.wv.resize_vectors(seed=self.seed)
+            self.update_weights()
         else:
             self.init_weights()
         self._align()
+
+    def update_weights(self) -> None:
+        self.wv.resize_vectors(seed=self.seed)
+        self._align()
+
+    def create_binary_tree(self) -> None:
+        """gensim asks for words by row number, which numbers as keys would answer instead."""
+        rows = keyedvectors.KeyedVectors(1, len(self.wv))
+        rows.expandos["count"] = self.wv.expandos["count"]
+        stock._assign_binary_codes(rows)
+        self.wv.expandos.update(rows.expandos)
 
     def reset_from(self, other_model: Any) -> None:
         """Take a copy of another model's vocabulary, and start with fresh weights."""
@@ -185,12 +215,9 @@ class VocabularyModel(stock.Word2Vec):
         self.init_weights()
         self._align()
 
+    @writes
     def _align(self) -> None:
         """Catch up with whatever was done to `wv`, which has no link back to its model."""
-        if type(self.wv) is keyedvectors.KeyedVectors:  # in place: its owner expects it to train
-            self.wv.__class__ = KeyedVectors
-        elif not isinstance(self.wv, KeyedVectors):
-            self.wv = KeyedVectors.from_gensim(self.wv)
         wv = self.wv
         if not hasattr(wv, "vectors_lockf"):
             wv.vectors_lockf = np.ones(1, np.float32)
@@ -219,7 +246,8 @@ class VocabularyModel(stock.Word2Vec):
     def _align_tree(self) -> None:
         columns = self.wv.expandos
         placed = np.count_nonzero(huffman.has_path(columns.get("code", np.zeros(0))))
-        if placed <= max(len(self.wv) // 2, 1):  # too little of the old tree to be worth keeping
+        shrunk = getattr(self, "syn1", None) is not None and len(self.syn1) > len(self.wv)
+        if shrunk or placed <= max(len(self.wv) // 2, 1):  # too little of the old tree is left
             columns["code"], columns["point"] = np.zeros((2, len(self.wv)), object)
             if len(self.wv) > 1:
                 self.create_binary_tree()
@@ -249,11 +277,13 @@ class VocabularyModel(stock.Word2Vec):
         result[had_row] = old[moved[had_row]]
         return result
 
+    @takes_turn
     def predict_output_word(self, context_words_list: Sequence[Any], topn: int = 10) -> Any:
         if hasattr(self, "syn1neg"):
             self._align()
         return super().predict_output_word(context_words_list, topn)
 
+    @takes_turn
     def score(
         self, sentences: Any, total_sentences: int = 1_000_000, *args: Any, **kwargs: Any
     ) -> Any:

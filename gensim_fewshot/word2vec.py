@@ -1,18 +1,23 @@
 """`Word2Vec`: gensim's interface over our kernel."""
 
+import contextlib
+import copy
 import logging
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, Self
+from contextvars import ContextVar
+from typing import Any
 
 import numpy as np
 from gensim.models import word2vec as stock
+from typing_extensions import Self
 
-from . import storage
+from . import hooks, storage
 from .callbacks import MemoryCallback
 from .corpus.encoded import EncodedCorpus
-from .corpus.files import is_path
-from .corpus.sources import CorpusError
+from .corpus.files import is_path, is_pipe
+from .corpus.sources import CorpusError, file_of
+from .gate import takes_turn
 from .keyedvectors import KeyedVectors
 from .nonce.fitting import MAX_MEMORY_SIZE, MEMORY_SIZE
 from .session import Session
@@ -34,10 +39,12 @@ _LIMITS = {
     "bigram_weight": (0, 100),
     "memory_size": (0, MAX_MEMORY_SIZE),
 }
+# This thread's call of `train`. It is no argument, so that overrides may keep gensim's signatures.
+_SESSION: ContextVar[Session] = ContextVar("session")
 
 
 class _SessionMemory(MemoryCallback):
-    """The default callback. It shares the session's text, so that the corpus is not read again."""
+    """The default callback. It shares the session's text and working matrix, to copy neither."""
 
     def __init__(self, session: Session, memory_size: int) -> None:
         super().__init__((), memory_size)
@@ -45,6 +52,10 @@ class _SessionMemory(MemoryCallback):
 
     def _read(self) -> EncodedCorpus:
         return self._session.text
+
+    def _editing(self, wv: Any) -> Any:
+        matrix = self._session.inputs
+        return super()._editing(wv) if matrix is None else contextlib.nullcontext(matrix)
 
 
 class Word2Vec(storage.SavesSafely, VocabularyModel):
@@ -115,51 +126,83 @@ class Word2Vec(storage.SavesSafely, VocabularyModel):
     ) -> tuple[int, int]:
         """Train as gensim does, then refresh what `add_nonce` has learned."""
         corpus = corpus_file if corpus_iterable is None else corpus_iterable
-        session = Session(
-            self, corpus, self.__dict__.pop("_encoded", None), watched=bool(callbacks)
-        )
-        callbacks = list(callbacks)
-        if self.memory_size and not any(isinstance(each, MemoryCallback) for each in callbacks):
-            callbacks.insert(0, _SessionMemory(session, self.memory_size))
-        earlier_epochs = self.epochs
-        try:
-            return tuple(
-                super().train(
-                    corpus_iterable,
-                    corpus_file,
-                    total_examples,
-                    total_words,
-                    epochs,
-                    start_alpha,
-                    end_alpha,
-                    word_count,
-                    queue_factor,
-                    report_delay,
-                    compute_loss,
-                    callbacks,
-                    session=session,
-                    delay=report_delay,
+        encoded = self.__dict__.pop("_encoded", None)
+        session = Session(self, corpus, encoded, bool(callbacks), report_delay)
+        # The user's callbacks may wait on other threads that write, so those go between epochs.
+        with contextlib.nullcontext() if callbacks else self._gate.turn():
+            callbacks = list(callbacks)
+            given = any(isinstance(each, MemoryCallback) for each in callbacks)
+            if self.memory_size and not given and not self._hooked(corpus):
+                callbacks.insert(0, _SessionMemory(session, self.memory_size))
+            earlier_epochs, running = self.epochs, _SESSION.set(session)
+            try:
+                return tuple(
+                    super().train(
+                        corpus_iterable,
+                        corpus_file,
+                        total_examples,
+                        total_words,
+                        epochs,
+                        start_alpha,
+                        end_alpha,
+                        word_count,
+                        queue_factor,
+                        report_delay,
+                        compute_loss,
+                        callbacks,
+                    )
                 )
-            )
-        except BaseException:
-            self.epochs: int = earlier_epochs  # gensim sets it before it checks it
-            raise
-        finally:
-            session.detach()
-            session.bar.close()
+            except BaseException:
+                self.epochs: int = earlier_epochs  # gensim sets it before it checks it
+                raise
+            finally:
+                _SESSION.reset(running)
+                session.close()
 
+    def _clear_post_train(self) -> None:
+        _SESSION.get().close()
+        super()._clear_post_train()
+
+    def _hooked(self, corpus: Any) -> bool:
+        names = hooks.FILE_HOOKS if is_path(corpus) else hooks.ITERABLE_HOOKS
+        return hooks.overrides(self, Word2Vec, names)
+
+    def _do_train_job(self, sentences: Any, alpha: float, inits: Any) -> tuple[int, int]:
+        """Only a subclass's own hook leads here."""
+        train = super()._do_train_job
+        # A class that comes after ours may have its own hook, whose jobs must stay as they are.
+        if train.__func__ is not stock.Word2Vec._do_train_job:
+            return train(sentences, alpha, inits)
+        kept = sum(train(job, alpha, inits)[0] for job in hooks.short_jobs(sentences))
+        return kept, self._raw_word_count(sentences)
+
+    @takes_turn
     def _train_epoch(
         self,
+        corpus: Any,
+        cur_epoch: int = 0,
+        total_examples: int | None = None,
+        total_words: int | None = None,
+        **settings: Any,
+    ) -> tuple[int, int, int]:
+        if self._hooked(corpus):
+            self._align()
+            totals = {"total_examples": total_examples, "total_words": total_words}
+            return hooks.HookedEpoch(self).run(
+                corpus, is_path(corpus), cur_epoch=cur_epoch, **totals, **settings
+            )
+        with _SESSION.get().attached() as session:
+            return self._run_epoch(session, corpus, cur_epoch, total_examples, total_words)
+
+    def _run_epoch(
+        self,
+        session: Session,
         corpus: Any,
         cur_epoch: int,
         total_examples: int | None,
         total_words: int | None,
-        session: Session,
-        delay: float,
-        **unused: Any,
     ) -> tuple[int, int, int]:
         started = reported = time.perf_counter()
-        session.attach()
         chunks = session.chunks(cur_epoch)
 
         def progress(tally: Tally) -> float:
@@ -176,7 +219,7 @@ class Word2Vec(storage.SavesSafely, VocabularyModel):
             nonlocal reported
             done = (cur_epoch + min(progress(tally), 1)) / self.epochs
             session.bar.update(max(0, min(done, 0.999) - session.bar.n))
-            if (now := time.perf_counter()) - reported >= delay:
+            if (now := time.perf_counter()) - reported >= session.report_delay:
                 logger.info(
                     "EPOCH %i - PROGRESS: at %.2f%% examples, %.0f words/s",
                     cur_epoch,
@@ -193,12 +236,12 @@ class Word2Vec(storage.SavesSafely, VocabularyModel):
             random,
             report,
         )
-        if not tally.sentences and (total_examples or total_words) and isinstance(corpus, Iterator):
+        once = self._constructing or isinstance(corpus, Iterator) or is_pipe(file_of(corpus))
+        if once and not tally.sentences and (total_examples or total_words):
             raise CorpusError(
-                "The corpus is an iterator that has been used up. Pass a list, a file, or an "
-                "object whose __iter__ starts again."
+                "The corpus is an iterator or a pipe that has been used up. Pass a list, a file, "
+                "or an object whose __iter__ starts again."
             )
-        session.end_epoch(last=cur_epoch + 1 == self.epochs)
         self.running_training_loss += tally.loss
         elapsed = time.perf_counter() - started
         self.total_train_time += elapsed
@@ -216,9 +259,20 @@ class Word2Vec(storage.SavesSafely, VocabularyModel):
 
     _train_epoch_corpusfile = _train_epoch
 
+    @takes_turn
     def __getstate__(self) -> dict[str, Any]:
         return {k: v for k, v in vars(self).items() if k not in ("_encoded", "_constructing")}
 
+    @takes_turn
+    def __copy__(self) -> Self:
+        """With vectors of its own: training one model must not leave the other half changed."""
+        twin = object.__new__(type(self))
+        twin.__dict__.update(self.__getstate__())
+        for name in ("wv", "random", "lifecycle_events"):
+            setattr(twin, name, copy.copy(getattr(self, name, None)))
+        return twin
+
+    @takes_turn
     def _shell(self) -> Any:
         self._align()
         return storage.shell(stock.Word2Vec, {**self.__getstate__(), "wv": self.wv._shell()})

@@ -2,6 +2,7 @@
 
 import _thread
 import os
+import signal
 import subprocess
 import sys
 
@@ -137,9 +138,12 @@ def test_an_error_in_a_worker_reaches_the_caller(model, small, monkeypatch):
     assert model.wv.vectors.flags.c_contiguous and model.syn1neg.flags.c_contiguous
 
 
-def test_ctrl_c_stops_training_mid_epoch(corpus):
+def test_ctrl_c_stops_training_mid_epoch(corpus, request):
     model = Word2Vec(**PLAIN)
     model.build_vocab(corpus)
+    # A background job starts with the signal ignored.
+    usual = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, usual))
     text = Counted(corpus, 1, _thread.interrupt_main)
     with pytest.raises(KeyboardInterrupt):
         model.train(text, total_examples=len(corpus), epochs=5)

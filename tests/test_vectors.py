@@ -7,6 +7,7 @@ import gensim
 import numpy as np
 import pytest
 from conftest import snapshot
+from gensim.models.poincare import PoincareModel
 
 from gensim_fewshot import AnnoyIndexer, KeyedVectors
 from gensim_fewshot.vectors import unit
@@ -51,16 +52,107 @@ def test_a_write_never_reaches_a_copy(tiny):
     assert (twin["a"][1], tiny["c"][0], "new" in tiny) == (0, 0, False)
 
 
-def test_edits_behind_our_back_are_noticed(tiny):
-    stock = gensim.models.KeyedVectors(3)
-    stock.add_vectors(tiny.index_to_key, tiny.vectors)
-    borrowed = KeyedVectors.from_gensim(stock)
-    before = borrowed.most_similar("a")
-    stock.vectors *= 8
-    assert borrowed.most_similar("a") == before
-    short = tiny.infer_nonce("x", "a x")
-    tiny.vectors = tiny.vectors * 8
-    np.testing.assert_allclose(tiny.infer_nonce("x", "a x"), 8 * short, rtol=1e-5)
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy, KeyedVectors.from_gensim])
+def test_no_change_to_one_copy_reaches_another(tiny, duplicate):
+    for first, second in [(tiny, duplicate(tiny)), (duplicate(tiny), tiny)]:
+        before = snapshot(second), second.most_similar("a")
+        first.vectors[2] += 7
+        first.vectors *= 3
+        first.unit_normalize_all()
+        first.set_vecattr("a", "count", 9)
+        assert (snapshot(second), second.most_similar("a")) == before
+
+
+def test_a_shallow_copy_of_a_model_trains_alone(model, small):
+    before = snapshot(model.wv), model.syn1neg.tobytes()
+    twin = copy.copy(model)
+    twin.wv.sort_by_descending_frequency()
+    twin.train(small, total_examples=len(small), epochs=1)
+    assert (snapshot(model.wv), model.syn1neg.tobytes()) == before
+
+
+def rebind_twice(wv):
+    for _ in range(2):  # the second array tends to get the first one's address
+        wv.vectors = np.vstack([wv.vectors[:50], 9 * wv.vectors[50:]])
+
+
+def edit_in_place(wv):
+    wv.vectors[wv.key_to_index["metal2"]] *= 9
+    wv.fill_norms(force=True)
+
+
+def edit_as_gensim_does(wv):
+    wv.vectors[60:] *= 9
+    wv.norms = None
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        rebind_twice,
+        edit_in_place,
+        edit_as_gensim_does,
+        lambda wv: wv.add_vector("smelter", wv["music1"]),
+        lambda wv: wv.add_vector("ZORB", wv["music1"]),
+        lambda wv: wv.add_vector("metal2_metal3", wv["music1"]),
+        lambda wv: wv.add_nonce("metal2", "the ___ the ocean1", replace=True),
+        lambda wv: wv.add_unknown_words([["the", 7, "ocean1"]], min_count=1),
+        lambda wv: wv.set_vecattr("metal2", "count", 10**7),
+        lambda wv: setattr(wv, "fewshot_mixer", None),
+        lambda wv: wv.smooth_rare({word: word[:5] for word in wv.index_to_key}, rare_count=500),
+    ],
+)
+def test_results_do_not_depend_on_earlier_calls(wv, change):
+    def results(each):
+        sentences = ["the ___ zorb metal2 metal3", ["___", 7, "the"]]
+        return [*each.infer_nonce("smelters", sentences), *each.most_similar("the", topn=None)]
+
+    cold = copy.deepcopy(wv)
+    results(wv)
+    change(wv)
+    change(cold)
+    np.testing.assert_allclose(results(wv), results(copy.deepcopy(cold)), atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", [int, np.int64, float])
+def test_an_unknown_number_is_not_read_as_a_row(kind):
+    wv = KeyedVectors(2)
+    wv.add_vectors(["a", "b"], [[1, 0], [0, 1]])
+    assert 1 in wv and wv[1].tolist() == [0, 1]  # gensim's rule, while no key is a number
+    wv.add_vectors([kind(100), kind(0)], [[1, 1], [2, 3]])
+    for each in (wv, copy.deepcopy(wv)):
+        assert 1 not in each and np.int32(2) not in each and each[0].tolist() == [2, 3]
+        assert each.get_mean_vector([0, 1], pre_normalize=False).tolist() == [2, 3]
+        assert each.vectors_for_all([1, 100]).index_to_key == [100]
+        for call in (each.get_vector, each.most_similar, each.distances):
+            with pytest.raises(KeyError):
+                call(1)
+
+
+def test_doc2vecs_integer_tags_are_found():
+    documents = [gensim.models.doc2vec.TaggedDocument(["a", "b"], [tag]) for tag in (0, 1, "x")]
+    tags = gensim.models.Doc2Vec(documents, min_count=1, vector_size=4).dv
+    np.testing.assert_array_equal(KeyedVectors.from_gensim(tags)[1], tags[1])
+    assert 2 not in KeyedVectors.from_gensim(tags)
+
+
+def test_poincare_vectors_are_refused(tmp_path):
+    model = PoincareModel([("a", "b"), ("b", "c"), ("c", "d")], size=2, negative=1)
+    for each in (model, model.kv):
+        each.save(str(tmp_path / "saved"))
+        with pytest.raises(ValueError, match="Poincaré"):
+            KeyedVectors.from_gensim(each)
+        with pytest.raises(ValueError, match="Poincaré"):
+            KeyedVectors.load(tmp_path / "saved")
+
+
+def test_a_vocabulary_file_is_utf8_whatever_the_vectors_are(tmp_path):
+    (tmp_path / "vectors").write_text("2 1\ncafé 1\ntea 2\n", encoding="latin-1")
+    (tmp_path / "counts").write_text("café 7\ntea 5\n", encoding="utf-8")
+    wv = KeyedVectors.load_word2vec_format(
+        tmp_path / "vectors", tmp_path / "counts", encoding="latin-1"
+    )
+    assert wv.get_vecattr("café", "count") == 7
 
 
 def test_odd_keys_round_trip_through_an_open_temporary_file(tiny):
@@ -110,10 +202,12 @@ def test_from_gensim_never_changes_the_original(wv, tmp_path):
     wv.save(tmp_path / "wv")
     stock = gensim.models.KeyedVectors.load(str(tmp_path / "wv"))
     before, ours = snapshot(stock), KeyedVectors.from_gensim(stock)
-    assert np.shares_memory(ours.vectors, stock.vectors)
     ours["the"] = ours["to"]
     ours.add_nonce("blick", "the blick the metal1")
     assert snapshot(stock) == before and stock.vectors.flags.writeable
+    wv.save(tmp_path / "wv", sep_limit=0)
+    mapped = gensim.models.KeyedVectors.load(str(tmp_path / "wv"), mmap="r")
+    assert np.shares_memory(KeyedVectors.from_gensim(mapped).vectors, mapped.vectors)
 
 
 @pytest.mark.parametrize("binary", [False, True])

@@ -127,6 +127,8 @@ def score_classes(tables: Tables, met: Met, loops: float, gains: Array) -> None:
     # The cell (c, c) takes both sides and the loops at once, and was counted a side at a time.
     for i in range(size if loops else met.sizes[0]):
         c = i if loops else met.classes[0, i]
+        if c >= size:  # the class of unplaced words, which none may join
+            continue
         cell = tables.rounded[0, c, c]
         after, before = np.float32(met.counts[0, c]), np.float32(met.counts[1, c])
         if before + loops > 0:

@@ -3,6 +3,7 @@
 import tempfile
 import weakref
 from collections.abc import Hashable, Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -35,6 +36,12 @@ class EncodedCorpus:
                 self._file.write(bounds.data)
                 self._sizes.append((len(ids), len(bounds)))
         self.counts = counts[: len(self.words)]
+
+    def __iter__(self) -> Iterator[list[Hashable]]:
+        """Replay the text as token lists."""
+        for ids, bounds in self.chunks():
+            tokens = [self.words[i] for i in ids.tolist()]
+            yield from (tokens[start:end] for start, end in pairwise(bounds.tolist()))
 
     def chunks(self, rows: Array | None = None) -> Iterator[Chunk]:
         """Replay the text, with rows[i] in place of word i if `rows` is given."""

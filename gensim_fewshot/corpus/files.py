@@ -6,7 +6,7 @@ import lzma
 import os
 import zlib
 from collections.abc import Iterator
-from typing import IO
+from typing import IO, Any
 
 import smart_open
 
@@ -18,6 +18,12 @@ MAX_TOKEN_BYTES = 2**20
 
 def is_path(source: object) -> bool:
     return isinstance(source, str | os.PathLike)
+
+
+def is_pipe(source: Any) -> bool:
+    """Whether a path names something that can be read only once, such as /dev/stdin."""
+    exists = is_path(source) and os.path.exists(source)
+    return exists and not (os.path.isfile(source) or os.path.isdir(source))
 
 
 @contextlib.contextmanager

@@ -7,6 +7,7 @@ from functools import cached_property
 from itertools import chain, groupby, islice
 from typing import Any
 
+from ..jit import Array
 from .characters import fold, is_letter, is_unspaced, joins, lower, parted, unify
 from .contexts import Contexts, from_sentences
 
@@ -32,25 +33,30 @@ def key_for(word: Any, keys: Container[Any] = ()) -> str:
 
 
 class Matcher:
-    """Finds the rows for typed tokens. Words in `hidden` are treated as unknown."""
+    """Finds the rows for typed tokens. Rows that are not `usable`, or past it, are unknown."""
 
-    def __init__(self, index: Mapping[Any, int], hidden: Container[Any] = ()) -> None:
-        self._index, self._hidden = index, hidden
+    def __init__(self, index: Mapping[Any, int], usable: Array | None = None) -> None:
+        self._index = index
+        self._usable = b"\1" * len(index) if usable is None else usable.tobytes()
         self._cache: dict[Hashable, list[int]] = {}
+
+    def exact(self, key: Any) -> int:
+        row = self._index.get(key, UNKNOWN)
+        return row if 0 <= row < len(self._usable) and self._usable[row] else UNKNOWN
 
     @cached_property
     def _aliases(self) -> dict[str, int]:
         """For keys that `fold` changes: the earliest, and so the commonest, of each folded form."""
         aliases: dict[str, int] = {}
         for key, row in self._index.items():
-            if isinstance(key, str) and (folded := fold(key)) != key and key not in self._hidden:
+            if isinstance(key, str) and (folded := fold(key)) != key and self.exact(key) >= 0:
                 aliases.setdefault(folded, row)
         return aliases
 
     @cached_property
     def _sample(self) -> list[str]:
-        keys = islice(self._index, 20_000)
-        return [key for key in keys if isinstance(key, str) and key not in self._hidden]
+        keys = islice((key for key in self._index if self.exact(key) >= 0), 20_000)
+        return [key for key in keys if isinstance(key, str)]
 
     @cached_property
     def _cased(self) -> bool:
@@ -60,15 +66,11 @@ class Matcher:
     def _has_phrases(self) -> bool:
         return any("_" in key.strip("_") for key in self._sample)
 
-    def forget(self) -> None:
-        """Call this when the vocabulary has changed."""
-        self._cache.clear()
-
     def row(self, token: str) -> int:
         """The row of the token as typed, or else in the model's form and case."""
         for form in (token, unified := unify(token), unified.lower()):
-            if form in self._index and form not in self._hidden:
-                return self._index[form]
+            if form in self._index and (row := self.exact(form)) >= 0:
+                return row
         return self._aliases.get(lower(unified), UNKNOWN)
 
     def split(self, token: Any, seeking: bool = False) -> list[tuple[int, str | None]]:
@@ -78,7 +80,7 @@ class Matcher:
         a short run of an unspaced script is taken for one, and not cut into known ones.
         """
         if not isinstance(token, str):
-            return [(self._index.get(token, UNKNOWN), None)]
+            return [(self.exact(token), None)]
         if (row := self.row(token)) >= 0:
             return [(row, None)]
         runs: list[str] = []  # words, and single marks
@@ -149,9 +151,9 @@ class Matcher:
         if len(cache) > _CACHED_TOKENS:
             cache.clear()
         for token in tokens:
-            if token not in cache:
-                cache[token] = [row for row, _ in self.split(token)]
-            rows += cache[token]
+            if (found := cache.get(token)) is None:
+                found = cache[token] = [row for row, _ in self.split(token)]
+            rows += found
         return rows
 
     def find(self, examples: Examples, required: bool = True) -> Contexts:

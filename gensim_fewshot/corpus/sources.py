@@ -12,7 +12,7 @@ from gensim.models.word2vec import LineSentence
 
 from ..jit import Array
 from .chunks import Chunk, cut_chunks
-from .files import PathLike, is_path, read_blocks
+from .files import PathLike, is_path, is_pipe, read_blocks
 from .tokenizer import MAX_SENTENCE, split_blocks
 
 Corpus = PathLike | Iterable[Sequence[Any]]
@@ -38,6 +38,11 @@ def file_of(corpus: Corpus) -> PathLike | None:
     if type(source) is LineSentence and source.limit is None:
         source = source.source if source.max_sentence_length == MAX_SENTENCE else None
     return source if is_path(source) else None
+
+
+def is_read_once(corpus: Corpus) -> bool:
+    """Whether training keeps a corpus's ids for all its epochs, and does not read it again."""
+    return is_path(corpus) or is_pipe(file_of(corpus))
 
 
 def rows_of(words: Iterable[Hashable], index: Mapping[Any, int]) -> Array:

@@ -88,7 +88,9 @@ def evaluate(
     hidden = random.choice(pool, min(words, len(pool) // 5), replace=False)
 
     space = attributes.space_of(wv, hidden, text.shares)
-    inferrer = Inferrer(space, fit_text(space, text, MEMORY_SIZE, seed, Fitted()))
+    inferrer = Inferrer(
+        space, fit_text(space, text, MEMORY_SIZE, seed, Inferrer(space, Fitted()))[0]
+    )
     chances = np.zeros(len(wv))
     chances[hidden] = (4 * max(shots) + 30) / counts[hidden]
     contexts = sample_contexts(text.chunks(counts > 0), chances, random)

@@ -1,5 +1,6 @@
 """Fit everything that guessing needs on one text, with effort in proportion to it."""
 
+import logging
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ from ..corpus.contexts import sample_contexts
 from ..corpus.matched import MatchedCorpus
 from ..corpus.sources import hash_words
 from ..jit import Array
+from ..reports import FitReport
 from ..vectors import unit
 from . import adapter, alacarte, memory, mixer
 from .adapter import Episodes
@@ -16,6 +18,8 @@ from .memory import Memory
 from .network import Weights
 from .space import Space
 from .trials import Trials
+
+logger = logging.getLogger(__name__)
 
 MEMORY_SIZE = 20_000
 MAX_MEMORY_SIZE = 10_000_000
@@ -35,8 +39,8 @@ def check_memory_size(size: int) -> None:
 
 
 def fit_text(
-    space: Space, text: MatchedCorpus, memory_size: int, seed: int, earlier: Fitted
-) -> Fitted:
+    space: Space, text: MatchedCorpus, memory_size: int, seed: int, earlier: Inferrer
+) -> tuple[Fitted, FitReport]:
     """Fit for vectors that are already trained, and which stay as they are."""
     check_memory_size(memory_size)
     study = Study(space, text, seed, effort=5)
@@ -45,9 +49,8 @@ def fit_text(
             "The corpus holds next to no words that the model knows. It should be text in the "
             "model's language: a file with a sentence on each line, or token lists."
         )
-    if study.outweighs(earlier):
-        earlier = Fitted()
-    state = (earlier.memory or Memory.empty(space.vectors.shape[1])).youngest(memory_size)
+    kept = None if study.outweighs(earlier.fitted) else earlier.fitted.within(memory_size).memory
+    state = kept or Memory.empty(space.vectors.shape[1])
     study.remember(state, memory_size, space, min(study.tokens // 400 + 320, 2 * memory_size))
     return study.fit(space, state, earlier)
 
@@ -61,6 +64,7 @@ class Study:
         self._usable = space.shares > 0
         self.counts = text.counts[: len(self._usable)] * self._usable
         self.tokens = int(self.counts.sum())
+        self._effort = effort
         self.budget = min(int(effort * self.tokens / TOKENS_PER_EPISODE), MAX_EPISODES)
         worth = np.minimum(self.counts / _WELL_TRAINED, 1) ** 1.5
         most = _MAX_CONTEXTS * np.clip(effort, 1, 3)
@@ -71,8 +75,8 @@ class Study:
         self.worth = worth[self.rows]
 
     def outweighs(self, earlier: Fitted) -> bool:
-        """Whether to start afresh. A short text only refines what a long one taught."""
-        return 4 * self.tokens >= earlier.tokens
+        """Whether to start afresh. A short text, or a brief look, only refines a long study."""
+        return 4 * min(self._effort, 1) * self.tokens >= earlier.tokens
 
     def remember(
         self, state: Memory, size: int, space: Space, count: int, rates: Array | None = None
@@ -86,41 +90,51 @@ class Study:
         examples = self.contexts.draw(targets, np.ones(len(targets), int), self.random).trimmed()
         memory.accumulate(state, size, space, examples, targets, rates)
 
-    def fit(self, space: Space, state: Memory, earlier: Fitted) -> Fitted:
-        """Return the best of a new adapter, the `earlier` one and none, by held-out episodes."""
-        fitted = replace(earlier, memory=state, tokens=max(self.tokens, earlier.tokens))
-        substantial = self.outweighs(earlier)
-        if self.tokens and substantial:
-            chunks = self.text.chunks(self._usable)
-            fitted.alacarte = alacarte.fit(space, chunks, self.counts, self.random)
-        if earlier.adapter is not None:
-            fitted.addresses = self._addresses(space, state, earlier.adapter, earlier)
+    def fit(self, space: Space, state: Memory, earlier: Inferrer) -> tuple[Fitted, FitReport]:
+        """Return a new fit if it beats the earlier one on held-out words, and otherwise that."""
+        standing = earlier if earlier.fitted.adapter is not None else None
+        afresh = standing is None or self.outweighs(earlier.fitted)
         parts = self._split(space)
-        if min(len(part.rows) for part in parts) < _MIN_WORDS or self.budget < _MIN_EPISODES:
-            return fitted
+        enough = min(len(p.rows) for p in parts) >= _MIN_WORDS and self.budget >= _MIN_EPISODES
+        if standing is not None and not enough:
+            return standing.fitted, FitReport(self.tokens, "earlier", True)
+        plain = Inferrer(space, self._without_adapter(space, state, earlier.fitted))
+        if not enough:
+            return plain.fitted, FitReport(self.tokens, "plain", False)
+
         training, mixing, checking = parts
         sample, rivals = self._rivals(space)
-
-        start = None if substantial else earlier.adapter
-        afresh = start is None
-        weights = adapter.fit(space, training, rivals, self.budget, start)
-        addresses = self._addresses(space, state, weights, Fitted() if afresh else earlier)
-        new = Inferrer(space, replace(fitted, adapter=weights, addresses=addresses))
-        old = Inferrer(space, fitted)
+        start = Fitted() if afresh else earlier.fitted
+        weights = adapter.fit(space, training, rivals, self.budget, start.adapter)
+        addresses = self._addresses(space, state, weights, start)
+        learned = replace(plain.fitted, adapter=weights, addresses=addresses)
+        new = Inferrer(space, replace(learned, mixer=start.mixer, calibration=start.calibration))
         if afresh:
             trials = Trials(space, mixing, min(self.budget // 25 + 200, 16_000))
             evidence = trials.evidence(new)
             new.fitted.mixer = mixer.fit(evidence, trials.truths, rivals, self.tokens, self.random)
-            old.fitted = replace(fitted, adapter=None, mixer=None, addresses=None)
-            old.spelling = new.spelling
+            plain.share_spelling(new)
+            earlier.share_spelling(new)
 
         # Context alone judges a refined adapter, which spares a short text the spelling index.
         trials = Trials(space, checking, min(self.budget // 80 + 200, 4_000), spelled=afresh)
-        before, after = trials.run(old, sample), trials.run(new, sample)
-        best, outcome = (new, after) if trials.is_better(after, before) else (old, before)
-        if afresh:
-            best.fitted.calibration = trials.calibrate(outcome)
-        return best.fitted
+        fits = {"plain": plain, "new": new} | ({"earlier": standing} if standing else {})
+        outcomes = {name: trials.run(each, sample) for name, each in fits.items()}
+        kept = trials.choose(outcomes)
+        if afresh and kept != "earlier":
+            fits[kept].fitted.calibration = trials.calibrate(outcomes[kept])
+        before = outcomes["earlier" if standing else "plain"]
+        scores = (each.score for each in (before, outcomes["new"], outcomes[kept]))
+        report = FitReport(self.tokens, kept, kept != "plain", trials.words, *scores)
+        logger.info("%s", report)
+        return fits[kept].fitted, report
+
+    def _without_adapter(self, space: Space, state: Memory, earlier: Fitted) -> Fitted:
+        fitted = Fitted(state, earlier.alacarte, tokens=max(self.tokens, earlier.tokens))
+        if self.tokens and self.outweighs(earlier):
+            chunks = self.text.chunks(self._usable)
+            fitted.alacarte = alacarte.fit(space, chunks, self.counts, self.random)
+        return fitted
 
     def _split(self, space: Space) -> list[Episodes]:
         """Words for the adapter, the mixer and the check. By spelling, so that a split lasts."""

@@ -1,7 +1,7 @@
 """From occurrences to vectors, by each of the four methods."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -35,6 +35,14 @@ class Fitted:
     calibration: Array | None = None
     tokens: int = 0  # in the largest text fitted on
 
+    def within(self, memory_size: int) -> "Fitted":
+        """The same, with at most so many slots in the memory."""
+        if self.memory is None:
+            return self
+        slots = np.sort(np.argsort(self.memory.ages, kind="stable")[:memory_size])
+        addresses = None if self.addresses is None else self.addresses[slots]
+        return replace(self, memory=self.memory.select(slots), addresses=addresses)
+
 
 class Queries(NamedTuple):
     """Words to guess."""
@@ -62,6 +70,12 @@ class Inferrer:
     @cached_property
     def spelling(self) -> SpellingIndex:
         return SpellingIndex(self.space.words, self.space.head)
+
+    def share_spelling(self, other: "Inferrer") -> None:
+        """Take over the other's index, which is slow to build, if it is of the same words."""
+        same = other.space.words is self.space.words
+        if same and "spelling" in vars(other) and np.array_equal(other.space.head, self.space.head):
+            self.spelling = other.spelling
 
     @cached_property
     def _keys(self) -> Addresses:

@@ -1,19 +1,18 @@
 """Try guesses on held-out words: to fit the mixer, to choose between fits, and to calibrate."""
 
-import logging
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from ..jit import Array
+from ..reports import HeldOutScore
 from ..vectors import count_ahead, unit
 from . import mixer
 from .adapter import Episodes
 from .inference import Inferrer, Queries
 from .mixer import Evidence
 from .space import Space
-
-logger = logging.getLogger(__name__)
 
 _INVENTED, _UNSPELLED = 0.25, 0.3  # shares of trials; the rest have their true spelling
 _RIVALS = 20_000
@@ -31,12 +30,21 @@ class Outcome(NamedTuple):
     strangers: Array  # the same for other words' vectors: what a prior alone achieves
     signals: Array
 
+    @property
+    def skilful(self) -> bool:
+        return bool(np.median(self.ranks) < 0.7 * np.median(self.strangers))
+
+    @property
+    def score(self) -> HeldOutScore:
+        return HeldOutScore(float(np.median(self.ranks)), float(np.mean(1 / self.ranks)))
+
 
 class Trials:
     """Episodes in which the spelling is true, or absent, or made up and so misleading."""
 
     def __init__(self, space: Space, episodes: Episodes, count: int, spelled: bool = True) -> None:
         self.rows, contexts = episodes.draw(count)
+        self.words = len(np.unique(self.rows))
         self.truths = unit(space.rows(self.rows))
         self.vocabulary = int(np.count_nonzero(space.shares))
         words = [space.words[row] for row in self.rows.tolist()]
@@ -66,19 +74,21 @@ class Trials:
         )
         return Outcome(ranks, strangers, evidence.signals)
 
-    def is_better(self, new: Outcome, old: Outcome) -> bool:
+    def _beats(self, new: Outcome, old: Outcome) -> bool:
         """By two standard errors in log rank, well above chance, and with no loss of MRR."""
         gains = np.log(old.ranks / new.ranks)
-        clear = gains.mean() > 2 * gains.std() / np.sqrt(len(np.unique(self.rows)))
-        skilful = np.median(new.ranks) < 0.7 * np.median(new.strangers)
-        better = bool(clear and skilful and np.mean(1 / new.ranks) >= np.mean(1 / old.ranks))
-        logger.info(
-            "held-out median rank: %.0f with the new adapter, %.0f without; %s it",
-            np.median(new.ranks),
-            np.median(old.ranks),
-            "keeping" if better else "dropping",
-        )
-        return better
+        clear = gains.mean() > 2 * gains.std() / np.sqrt(self.words)
+        return bool(clear and new.skilful and new.score.mrr >= old.score.mrr)
+
+    def choose(self, outcomes: Mapping[str, Outcome]) -> str:
+        """Which to keep, of "new", "plain" (no adapter) and, if there is one, "earlier"."""
+        new, plain, earlier = outcomes["new"], outcomes["plain"], outcomes.get("earlier")
+        if self._beats(new, plain) and (earlier is None or self._beats(new, earlier)):
+            return "new"
+        # One odd text may favour the plain rule. An adapter goes only once it has lost all skill.
+        if earlier is None or (not earlier.skilful and self._beats(plain, earlier)):
+            return "plain"
+        return "earlier"
 
     def calibrate(self, outcome: Outcome) -> Array:
         return mixer.calibrate(outcome.signals, outcome.ranks <= top_size(self.vocabulary))

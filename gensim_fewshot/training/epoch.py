@@ -1,8 +1,9 @@
 """Run the kernel over one pass of a text, on several threads."""
 
+import contextlib
 import queue
+import threading
 from collections.abc import Callable, Iterable
-from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass
 
 import numpy as np
@@ -81,38 +82,48 @@ def run_epoch(
 
     An error on either side, or Ctrl-C, comes out of this call once the jobs under way have ended.
     """
-    tally = Tally()
-    idle: queue.SimpleQueue[Worker] = queue.SimpleQueue()
-    for worker in workers:
-        idle.put(worker)
+    tally, under_way = Tally(), 0
+    jobs: queue.SimpleQueue[tuple[Chunk, tuple[float, float], int] | None] = queue.SimpleQueue()
+    results: queue.SimpleQueue[tuple[int, float] | BaseException] = queue.SimpleQueue()
 
-    def job(chunk: Chunk, alphas: tuple[float, float], seed: int) -> tuple[int, float]:
-        worker = idle.get()
-        try:
-            return worker.train(chunk, alphas, seed)
-        finally:
-            idle.put(worker)
+    def work(worker: Worker) -> None:
+        while job := jobs.get():
+            try:
+                results.put(worker.train(*job))
+            except BaseException as error:
+                results.put(error)
 
     def collect(most: int) -> None:
-        while len(pending) > most:
-            for future in wait(pending, return_when=FIRST_COMPLETED).done:
-                pending.remove(future)
-                kept, loss = future.result()
-                tally.kept_words, tally.loss = tally.kept_words + kept, tally.loss + loss
+        nonlocal under_way
+        while under_way > most:
+            if isinstance(result := results.get(), BaseException):
+                raise result
+            under_way -= 1
+            tally.kept_words, tally.loss = tally.kept_words + result[0], tally.loss + result[1]
             report(tally)
 
-    pending: set[Future[tuple[int, float]]] = set()
-    pool = ThreadPoolExecutor(len(workers), thread_name_prefix="word2vec")
+    # Plain threads, because an executor refuses work once the main thread has ended.
+    threads: list[threading.Thread] = []
     try:
         for chunk in chunks:
+            if len(threads) < len(workers):
+                thread = threading.Thread(target=work, args=[workers[len(threads)]], daemon=True)
+                thread.start()
+                threads.append(thread)
             start = alpha_at(tally)
             tally.sentences += len(chunk.bounds) - 1
             tally.raw_words += len(chunk.ids)
             tally.jobs += 1
-            alphas = (float(start), float(alpha_at(tally)))
-            pending.add(pool.submit(job, chunk, alphas, int(random.integers(2**62))))
+            jobs.put((chunk, (float(start), float(alpha_at(tally))), int(random.integers(2**62))))
+            under_way += 1
             collect(2 * len(workers))
         collect(0)
     finally:
-        pool.shutdown(cancel_futures=True)
+        with contextlib.suppress(queue.Empty):
+            while True:
+                jobs.get_nowait()
+        for _ in workers:
+            jobs.put(None)
+        for thread in threads:
+            thread.join()
     return tally
