@@ -2,13 +2,17 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
 
-.PHONY: demo test lint
+.PHONY: demo test bounds lint
 
 demo: $(VENV)/.installed
 	$(BIN)/gensim-fewshot demo
 
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest
+
+# The same tests, with every index in the kernels checked.
+bounds: $(VENV)/.installed-dev
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(abspath $(VENV))/bounds $(BIN)/python -m pytest
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

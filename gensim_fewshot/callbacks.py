@@ -82,4 +82,5 @@ class MemoryCallback(CallbackAny2Vec):
         with gate_of(wv).turn():
             space = attributes.space_of(wv)
             earlier = Inferrer(space, attributes.read_fitted(wv).within(self.memory_size))
-            attributes.write_fitted(wv, study.fit(space, self._memory, earlier)[0])
+            fitted, _ = study.fit(space, self._memory, earlier, study.outweighs(earlier.fitted))
+            attributes.write_fitted(wv, fitted)

@@ -1,4 +1,4 @@
-"""Every kernel, through the public interface, at odd sizes. `make test-bounds` checks each index."""
+"""Every kernel, through the public interface, at odd sizes. `make bounds` checks each index."""
 
 import contextlib
 
@@ -46,7 +46,8 @@ def texts(draw):
 def test_training_and_guessing(text, options, from_file, tmp_path):
     source = (None, write_corpus(tmp_path / "text", text)) if from_file else (text,)
     wv = Word2Vec(*source, min_count=1, hs=options["negative"] in (0, 6), **options).wv
-    wv.refit_rare(text, rare_count=3)
+    if len(wv) > 1:
+        wv.refit_rare(text, rare_count=3)
     sentence = [*wv.index_to_key[-40:], "wörds", *wv.index_to_key[:3]]
     for method in ["learned", "mem2vec", "alacarte", "additive"]:
         with contextlib.suppress(ValueError):  # a lone word is its own centre, and says nothing

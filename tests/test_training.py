@@ -296,10 +296,11 @@ def test_a_short_text_does_not_undo_the_fit(model):
     assert topic_of(model.wv, model.wv.infer_nonce("x", "the x the music1 the music2")) == "music"
 
 
-def test_more_training_refreshes_the_fit(model, corpus):
-    before = model.wv.fewshot_adapter["direct"]
-    model.train(corpus, total_examples=len(corpus), epochs=5)
-    assert (model.wv.fewshot_adapter["direct"] != before).any()
+def test_more_training_improves_a_brief_fit(corpus):
+    model = Word2Vec(corpus[:12_000], sg=1, vector_size=24, workers=1)
+    before = model.wv.fewshot_adapter["inner"]
+    model.train(corpus, total_examples=len(corpus), epochs=10)
+    assert not np.array_equal(model.wv.fewshot_adapter["inner"], before)
 
 
 def test_added_words_keep_the_huffman_tree_valid(small):

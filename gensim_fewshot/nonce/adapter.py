@@ -74,4 +74,7 @@ def fit(
             weights, inputs, hidden, slopes, features.ATTENDED * width
         )
         adam.step(gradients | features.backward(weights, words, contexts, sums, slopes))
-    return weights
+    if start is None:
+        return weights
+    # Halfway keeps most of what this text teaches, and most of what the earlier one did.
+    return {name: (weights[name] + start[name]) / 2 for name in weights}

@@ -1,5 +1,6 @@
 """Fit everything that guessing needs on one text, with effort in proportion to it."""
 
+import copy
 import logging
 from dataclasses import replace
 
@@ -49,10 +50,13 @@ def fit_text(
             "The corpus holds next to no words that the model knows. It should be text in the "
             "model's language: a file with a sentence on each line, or token lists."
         )
-    kept = None if study.outweighs(earlier.fitted) else earlier.fitted.within(memory_size).memory
-    state = kept or Memory.empty(space.vectors.shape[1])
+    # These vectors have not moved, so a working adapter knows things that this text may not teach.
+    longer = study.tokens > 2 * earlier.fitted.tokens
+    afresh = study.outweighs(earlier.fitted) and (longer or not study.finds_skill(earlier))
+    kept = None if afresh else earlier.fitted.memory
+    state = copy.deepcopy(kept) or Memory.empty(space.vectors.shape[1])
     study.remember(state, memory_size, space, min(study.tokens // 400 + 320, 2 * memory_size))
-    return study.fit(space, state, earlier)
+    return study.fit(space, state, earlier, afresh)
 
 
 class Study:
@@ -78,6 +82,14 @@ class Study:
         """Whether to start afresh. A short text, or a brief look, only refines a long study."""
         return 4 * min(self._effort, 1) * self.tokens >= earlier.tokens
 
+    def finds_skill(self, earlier: Inferrer) -> bool:
+        """Whether there is an adapter that does better than chance on this text."""
+        if earlier.fitted.adapter is None:
+            return False
+        episodes = Episodes(self.contexts, self.rows, self.worth, self.random)
+        trials = Trials(earlier.space, episodes, 500, spelled=False)
+        return trials.run(earlier, self._rivals(earlier.space)[0]).skilful
+
     def remember(
         self, state: Memory, size: int, space: Space, count: int, rates: Array | None = None
     ) -> None:
@@ -90,20 +102,26 @@ class Study:
         examples = self.contexts.draw(targets, np.ones(len(targets), int), self.random).trimmed()
         memory.accumulate(state, size, space, examples, targets, rates)
 
-    def fit(self, space: Space, state: Memory, earlier: Inferrer) -> tuple[Fitted, FitReport]:
+    def fit(
+        self, space: Space, state: Memory, earlier: Inferrer, afresh: bool
+    ) -> tuple[Fitted, FitReport]:
         """Return a new fit if it beats the earlier one on held-out words, and otherwise that."""
         standing = earlier if earlier.fitted.adapter is not None else None
-        afresh = standing is None or self.outweighs(earlier.fitted)
         parts = self._split(space)
         enough = min(len(p.rows) for p in parts) >= _MIN_WORDS and self.budget >= _MIN_EPISODES
         if standing is not None and not enough:
             return standing.fitted, FitReport(self.tokens, "earlier", True)
-        plain = Inferrer(space, self._without_adapter(space, state, earlier.fitted))
+        tokens = max(self.tokens, earlier.fitted.tokens)
+        plain = Inferrer(space, Fitted(state, earlier.fitted.alacarte, tokens=tokens))
+        if afresh and self.tokens:
+            chunks = self.text.chunks(self._usable)
+            plain.fitted.alacarte = alacarte.fit(space, chunks, self.counts, self.random)
         if not enough:
             return plain.fitted, FitReport(self.tokens, "plain", False)
 
         training, mixing, checking = parts
         sample, rivals = self._rivals(space)
+        afresh = afresh or standing is None
         start = Fitted() if afresh else earlier.fitted
         weights = adapter.fit(space, training, rivals, self.budget, start.adapter)
         addresses = self._addresses(space, state, weights, start)
@@ -114,27 +132,23 @@ class Study:
             evidence = trials.evidence(new)
             new.fitted.mixer = mixer.fit(evidence, trials.truths, rivals, self.tokens, self.random)
             plain.share_spelling(new)
-            earlier.share_spelling(new)
 
-        # Context alone judges a refined adapter, which spares a short text the spelling index.
-        trials = Trials(space, checking, min(self.budget // 80 + 200, 4_000), spelled=afresh)
+        # An earlier fit must be beaten on context alone, or any nonsense could win by spelling.
+        count = min(self.budget // 80 + 200, 4_000)
+        trials = Trials(space, checking, count, spelled=standing is None)
         fits = {"plain": plain, "new": new} | ({"earlier": standing} if standing else {})
         outcomes = {name: trials.run(each, sample) for name, each in fits.items()}
         kept = trials.choose(outcomes)
-        if afresh and kept != "earlier":
+        if standing is None:
             fits[kept].fitted.calibration = trials.calibrate(outcomes[kept])
+        elif kept == "plain" or (kept == "new" and afresh):
+            spelled = Trials(space, checking, count)
+            fits[kept].fitted.calibration = spelled.calibrate(spelled.run(fits[kept], sample))
         before = outcomes["earlier" if standing else "plain"]
         scores = (each.score for each in (before, outcomes["new"], outcomes[kept]))
         report = FitReport(self.tokens, kept, kept != "plain", trials.words, *scores)
         logger.info("%s", report)
         return fits[kept].fitted, report
-
-    def _without_adapter(self, space: Space, state: Memory, earlier: Fitted) -> Fitted:
-        fitted = Fitted(state, earlier.alacarte, tokens=max(self.tokens, earlier.tokens))
-        if self.tokens and self.outweighs(earlier):
-            chunks = self.text.chunks(self._usable)
-            fitted.alacarte = alacarte.fit(space, chunks, self.counts, self.random)
-        return fitted
 
     def _split(self, space: Space) -> list[Episodes]:
         """Words for the adapter, the mixer and the check. By spelling, so that a split lasts."""
