@@ -37,7 +37,7 @@ def main(kills):
             child.kill()
             child.join()
             unfinished += path.with_suffix(".commit").exists()
-            staging += any(path.parent.glob("*.staging-*"))
+            staging += any(path.parent.glob("*.staging-????????"))
             loaded = Word2Vec.load(path)
             assert np.all(loaded.wv.vectors == loaded.comment) and np.all(
                 loaded.syn1neg == loaded.comment
