@@ -1,31 +1,28 @@
 """Model files: gensim's own classes and layout, with our state as plain prefixed attributes."""
 
-import contextlib
 import os
 import pickle
-import zipfile
-import zlib
-from collections.abc import Callable, Iterable, Iterator
-from pathlib import Path
+from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from typing import Any
 
+import numpy as np
+import smart_open
 from gensim import utils
 
+from . import side_files
 from .corpus.files import is_path
-from .staging import finish, is_local, staged
+from .staging import Locate, is_local, read_whole, staged
+from .unpickling import unpickle
 
 FORMAT = 1
 PREFIX = "fewshot_"  # of every attribute that holds state of ours
-
-# gensim's notes on side files. They describe one save, and would mislead the loader of the next.
-_SIDE_FILE_NOTES = ("__numpys", "__scipys", "__ignoreds", "__recursive_saveloads")
-_DAMAGE = (EOFError, ValueError, pickle.UnpicklingError, zipfile.BadZipFile, zlib.error)
 
 
 def shell(stock_class: type, state: dict[str, Any]) -> Any:
     """An object of gensim's own class that shares our attributes. Saving it cannot harm ours."""
     result: Any = object.__new__(stock_class)
-    vars(result).update({name: state[name] for name in state if name not in _SIDE_FILE_NOTES})
+    vars(result).update({name: state[name] for name in state if name not in side_files.NOTES})
     result.fewshot_format = FORMAT
     return result
 
@@ -60,62 +57,56 @@ class SavesSafely:
             sep_limit=sep_limit,
             ignore=ignore,
         )
-        if not is_local(fname_or_handle):  # a handle or URL takes no side files
+        if not is_local(fname_or_handle):  # a URL or device takes no side files
             separately, sep_limit = None, float("inf")
         stock = self._shell()
         with staged(fname_or_handle) as name:
-            if is_path(name):
-                stock._smart_save(name, separately, sep_limit, ignore, pickle_protocol)
-            else:
-                stock._save_specials(
-                    "", separately, sep_limit, ignore, pickle_protocol, False, None
-                )
-                pickle.dump(stock, name, protocol=pickle_protocol)
+            _write(stock, name, separately, sep_limit, set(ignore), pickle_protocol)
+            del stock  # it may map the very files that are about to be replaced
+
+
+def _write(
+    stock: Any,
+    target: Any,
+    separately: list[str] | None,
+    sep_limit: float,
+    ignore: set[str],
+    protocol: int,
+) -> None:
+    for state in (vars(stock), vars(getattr(stock, "wv", stock))):
+        for name, value in state.items():
+            if name in ignore:
+                state[name] = None
+            elif isinstance(value, np.ndarray) and protocol not in range(5):
+                # Protocol 5 keeps an array read-only, and gensim's kernel crashes on those.
+                state[name] = np.require(value, requirements="W")
+    if is_path(target):
+        stock._smart_save(target, separately, sep_limit, ignore, protocol)
+    else:  # with all that `load` would rebuild, since a handle is read back with pickle.load
+        pickle.dump(stock, target, protocol=protocol)
 
 
 def load(source: Any, mmap: str | None, adopt: Callable[[Any], None], trusted: bool = False) -> Any:
-    """Read what gensim or `save` wrote. `adopt` sees the object before its side files are read."""
-    if not is_local(source):
-        return _read(source, mmap, adopt)
-    path = Path(source).expanduser()
-    while True:
-        finish(path)
-        before = _identity(path)
-        model = _read(path, mmap, adopt)
-        if not finish(path) and _identity(path) == before:
-            return model  # otherwise a save ran meanwhile, and the files may be a mix
+    """Read what gensim or `save` wrote. `adopt` sees the object before its side files are read.
 
+    Unless `trusted`, a file that could run code raises `UntrustedError`.
+    """
+    if is_path(source):
+        name = os.path.expanduser(source)
+    else:
+        name = str(getattr(source, "name", "the stream"))
 
-def _identity(path: Path) -> tuple[int, int]:
-    status = path.stat()
-    return status.st_ino, status.st_ctime_ns
+    def read(locate: Locate) -> Any:
+        opened = smart_open.open(locate(name), "rb") if is_path(source) else nullcontext(source)
+        advice = "For word2vec, GloVe or fastText vectors, use load_word2vec_format."
+        with opened as file, side_files.naming_errors(name, advice):
+            model = unpickle(file, trusted)
+        check_format(model, name)
+        adopt(model)
+        if not isinstance(model, utils.SaveLoad):
+            raise ValueError(f"{name} holds a {type(model).__name__}, and not a model of gensim's.")
+        side_files.SideFiles(name, mmap, trusted, locate).attach(model, name)
+        model.add_lifecycle_event("loaded", fname=name)
+        return model
 
-
-def _read(source: Any, mmap: str | None, adopt: Callable[[Any], None]) -> Any:
-    name = os.fspath(source) if is_path(source) else str(getattr(source, "name", "the stream"))
-    compress, side_name = utils.SaveLoad._adapt_by_suffix(name)
-    reading = name
-
-    def note_side_name(*parts: str) -> str:
-        nonlocal reading
-        return (reading := side_name(*parts))
-
-    with _naming_damage(lambda: reading):
-        model = utils.unpickle(name) if is_path(source) else pickle.load(source, encoding="latin1")
-    check_format(model, name)
-    adopt(model)
-    with _naming_damage(lambda: reading):
-        model._load_specials(name, mmap, compress, note_side_name)
-    model.add_lifecycle_event("loaded", fname=name)
-    return model
-
-
-@contextlib.contextmanager
-def _naming_damage(current_file: Callable[[], str]) -> Iterator[None]:
-    try:
-        yield
-    except _DAMAGE as error:
-        raise ValueError(
-            f"{current_file()} is truncated, damaged or not saved by gensim ({error}). "
-            "For word2vec, GloVe or fastText vectors, use load_word2vec_format."
-        ) from error
+    return read_whole(source, read)

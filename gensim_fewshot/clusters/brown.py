@@ -4,10 +4,10 @@ import os
 import zlib
 from collections.abc import Hashable, Iterator, Mapping
 from functools import cached_property
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+import smart_open
 from scipy import sparse
 
 from .. import staging
@@ -17,13 +17,14 @@ from ..corpus.matching import Matcher, Sentences, key_for
 from ..corpus.sources import Corpus, rows_of
 from ..jit import Array
 from ..progress import progress_bar
+from ..side_files import naming_errors
 from . import exchange
 from .bigrams import class_bigrams, count_bigrams, mutual_information
 from .merges import bit_strings, merge_order
 from .paths import format_entries, read_entries
 
 MAX_CLUSTERS = 10_000  # the tree takes cubic time
-_TABLE_SUFFIX = ".bigrams.npz"
+TABLE_SUFFIX = ".bigrams.npz"
 
 
 class BrownClusters(Mapping[Any, str]):
@@ -145,13 +146,13 @@ class BrownClusters(Mapping[Any, str]):
         entries = [(label, str(word), self.counts[word]) for word, label in self._labels.items()]
         content = format_entries(entries, not any(name.strip("01") for name in self._names))
         with staging.staged(path) as name:
-            with staging.open_output(name) as file:
+            with smart_open.open(name, "wb") as file:
                 file.write(content)
             if self._table is not None and staging.is_local(path):
                 table = sparse.coo_array(self._table)
                 np.savez_compressed(
-                    name + _TABLE_SUFFIX,
-                    cells=[*table.coords, table.data],
+                    name + TABLE_SUFFIX,
+                    cells=[table.row, table.col, table.data],
                     owner=self._fingerprint(),
                 )
 
@@ -161,9 +162,7 @@ class BrownClusters(Mapping[Any, str]):
 
         To `assign` words to clusters that another program made, give the `corpus` as well.
         """
-        staging.finish(Path(path))
-        entries = read_entries(path)
-        result = cls({w: label for label, w, _ in entries}, {w: count for _, w, count in entries})
+        result = staging.read_whole(path, lambda locate: cls._read(path, locate, corpus is None))
         size = len(result._names)
         if corpus is not None:
             if size > MAX_CLUSTERS:
@@ -172,11 +171,19 @@ class BrownClusters(Mapping[Any, str]):
             classes = rows_of(text.words, dict(zip(result, result._classes.tolist(), strict=True)))
             pairs = count_bigrams(text.chunks(np.where(classes < 0, size, classes)), size + 1)
             result._table = pairs.toarray()[:size, :size].astype(np.float64)
-        elif os.path.exists(side_file := os.fspath(path) + _TABLE_SUFFIX):
-            with np.load(side_file) as saved:
+        return result
+
+    @classmethod
+    def _read(cls, path: PathLike, locate: staging.Locate, with_table: bool) -> Self:
+        name = os.path.expanduser(path)
+        entries = read_entries(locate(name))
+        result = cls({w: label for label, w, _ in entries}, {w: count for _, w, count in entries})
+        if with_table and os.path.exists(side_file := locate(name + TABLE_SUFFIX)):
+            advice = "Delete it, or give the text: BrownClusters.load(path, corpus=...)."
+            with naming_errors(side_file, advice), np.load(side_file, allow_pickle=False) as saved:
                 if saved["owner"] == result._fingerprint():  # else the file was replaced or edited
                     rows, columns, counts = saved["cells"]
-                    result._table = np.zeros((size, size))
+                    result._table = np.zeros((len(result._names),) * 2)
                     result._table[rows.astype(int), columns.astype(int)] = counts
         return result
 
