@@ -1,7 +1,10 @@
 """Open and write whatever kind of model file the command line is given."""
 
 import codecs
+import contextlib
 import os
+import re
+import struct
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +13,14 @@ from gensim.models import word2vec as stock
 from smart_open.compression import get_supported_extensions
 
 from . import storage
-from .corpus.files import open_bytes
+from .corpus.files import PathLike, open_bytes
 from .keyedvectors import KeyedVectors
-from .staging import finish
+from .staging import read_whole
+from .vector_files import MAX_DIMENSIONS, is_binary
 from .word2vec import Word2Vec
 
 _FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
-_PICKLE = b"\x80"
+_PICKLE = re.compile(rb"\x80[\x02-\x05]|c[\w.]+\n\w+\n")  # protocols 0 and 1 start with a name
 _TEXT_SUFFIXES = (".txt", ".vec")
 
 
@@ -25,37 +29,41 @@ def _suffix(path: Path) -> str:
     return name.suffix.lower()
 
 
-def _start(path: Path) -> bytes:
+def _start(path: PathLike) -> bytes:
     with open_bytes(path) as file:
         return file.read(2**20)
 
 
-def open_model(path: Path) -> Word2Vec | KeyedVectors:
+def _is_fasttext(start: bytes) -> bool:
+    """Old files have no mark, and begin with their settings."""
+    size, *_, loss, model = struct.unpack_from("<8i", start[:32].ljust(32))
+    return start.startswith(_FASTTEXT_MAGIC) or (
+        0 < size <= MAX_DIMENSIONS and 1 <= loss <= 4 and 1 <= model <= 3
+    )
+
+
+def open_model(path: Path, trusted: bool = False) -> Word2Vec | KeyedVectors:
     """A whole model if the file holds one, so that it can be saved whole again; else vectors."""
-    finish(path)
-    start = _start(path)
-    if start.startswith(_PICKLE):
-        return _open_saved(path)
+    if path.exists() and not path.is_file():  # its start is read twice
+        raise ValueError(f"{path} is a pipe or device. Save the model to a file first.")
+    start = read_whole(path, lambda locate: _start(locate(str(path))))
+    if _PICKLE.match(start):
+        return _open_saved(path, trusted)
+    if _is_fasttext(start):
+        return KeyedVectors.from_gensim(fasttext.load_facebook_vectors(os.fspath(path)))
     first, _, rest = start.removeprefix(codecs.BOM_UTF8).lstrip().partition(b"\n")
     fields = first.split()
     if len(fields) != 2 or not all(field.isdigit() for field in fields):
-        if start.startswith(_FASTTEXT_MAGIC) or start[2:4] == b"\0\0":  # old files have no mark
-            return KeyedVectors.from_gensim(fasttext.load_facebook_vectors(os.fspath(path)))
         return KeyedVectors.load_word2vec_format(path, no_header=True)
-    # What follows the first word is either printed numbers or raw floats.
-    numbers = b"".join(rest.split(None, 1)[1:])[: 4 * int(fields[1])].partition(b"\n")[0]
-    binary = len(numbers.split()) < min(int(fields[1]), 2) or bool(
-        numbers.translate(None, b"0123456789+-.eE \t\r")
-    )
-    return KeyedVectors.load_word2vec_format(path, binary=binary)
+    return KeyedVectors.load_word2vec_format(path, binary=is_binary(rest, int(fields[1])))
 
 
-def _open_saved(path: Path) -> Word2Vec | KeyedVectors:
+def _open_saved(path: Path, trusted: bool) -> Word2Vec | KeyedVectors:
     def adopt(model: Any) -> None:
         if type(model) is stock.Word2Vec:
             model.__class__ = Word2Vec
 
-    loaded = storage.load(path, None, adopt)
+    loaded = storage.load(path, None, adopt, trusted)
     return (
         loaded._adopted(path) if isinstance(loaded, Word2Vec) else KeyedVectors._adopt(loaded, path)
     )
@@ -66,8 +74,9 @@ def is_vector_format(path: Path) -> bool:
 
     A saved model keeps its format when it is replaced, whatever its name.
     """
-    if path.is_file() and path.stat().st_size and _start(path).startswith(_PICKLE):
-        return False
+    with contextlib.suppress(OSError, ValueError):  # an unreadable file is no model
+        if path.is_file() and _PICKLE.match(_start(path)):
+            return False
     return _suffix(path) in (*_TEXT_SUFFIXES, ".bin")
 
 

@@ -1,6 +1,7 @@
 """The word2vec text and binary formats, which GloVe's and fastText's `.vec` files follow too."""
 
 import codecs
+import re
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -10,11 +11,16 @@ import numpy as np
 
 from .corpus.files import PathLike, decode, open_bytes
 from .jit import Array
+from .staging import finish
 
 MAX_WORDS = 1_000_000_000
 MAX_DIMENSIONS = 100_000
 _MAX_KEY_BYTES = 2**16
 _BLOCK = 2**22
+_MINUS = "\N{MINUS SIGN}".encode()
+_CONTROL = re.compile(rb"[\0-\x08\x0e-\x19\x1b-\x1f]")
+# Printed numbers in any style, right or wrong: 1,5 and nan count too.
+_NUMBER = re.compile(rb"[-+.,;'\"\[\]()]*(\d[-+.,;'\"\])\de_]*|(nan|inf|infinity)\W?)", re.I)
 
 
 @dataclass
@@ -36,11 +42,13 @@ class VectorFile:
         """Return the keys and vectors in file order, if need be `only` some."""
         if binary and no_header:
             raise NotImplementedError("no_header only available for text-format files")
+        finish(self.path)
         with open_bytes(self.path) as file:
             lines = _lines(file)
             number, first = next(lines, (1, b""))
             if not first:
                 raise ValueError(f"{self.path} is empty.")
+            self._check_text_form(first)
             if no_header:
                 count, size = None, len(first.split()) - 1
                 lines = chain([(number, first)], lines)
@@ -60,7 +68,7 @@ class VectorFile:
                 if only is None or key in only:
                     keys.append(key)
                     data += vector
-            if not limit and not binary and next(lines, None):
+            if not limit and next(rows if binary else lines, None):
                 raise ValueError(
                     f"{self.path} holds more than the {count:,} vectors in its header. "
                     f"Correct that, or pass limit={count}."
@@ -85,6 +93,16 @@ class VectorFile:
     def _decode(self, key: bytes, line: int) -> str:
         return decode(key, self.path, line, self.encoding, self.errors)
 
+    def _check_text_form(self, first: bytes) -> None:
+        """Refuse text whose lines and numbers would be split in the wrong places."""
+        wide = first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        if wide or re.search(rb"\0[ \t]\0{1,3}[-\d]|[ \t]\0{1,3}[-\d]\0", first[:1000]):
+            raise ValueError(f"{self.path} is UTF-16 or UTF-32 text. Save the file as UTF-8.")
+        if re.search(rb"\s[-+.\de]+ ?\r", first) and not _CONTROL.search(first):
+            raise ValueError(
+                f"{self.path} ends its lines with a carriage return alone. Save it with LF or CRLF."
+            )
+
     def _header(self, line: bytes) -> tuple[int, int]:
         fields = self._decode(line, 1).split()
         if len(fields) != 2 or not all(field.isdecimal() for field in fields):
@@ -101,20 +119,27 @@ class VectorFile:
             word, *values = line.split(b" ")
             if len(values) != size or not all(values):  # tabs, or one of GloVe's keys with spaces
                 word, *values = line.rsplit(None, size)
-            key = self._decode(word, number)
             try:
                 if len(values) != size or (b" " in word and _is_number(word.split()[-1])):
                     raise ValueError(f"found {len(line.split()) - 1}")
-                yield key, np.array(values, np.float64).astype(dtype).tobytes()
+                vector = np.array(values, np.float64).astype(dtype).tobytes()
             except ValueError as error:
+                advice = "For a binary file, pass binary=True."
+                if re.search(rb"\d,\d", line[len(line.split()[0]) :]) and is_printed(line):
+                    advice = "Write decimal points, not commas, and put spaces between numbers."
                 raise ValueError(
                     f"{self.path}, line {number}: expected a word and {size} numbers "
-                    f"({error!s:.60}). For a binary file, pass binary=True."
+                    f"({error!s:.60}). {advice}"
                 ) from None
+            yield self._decode(word, number), vector
 
     def _binary_rows(self, file: IO[bytes], size: int) -> Iterator[tuple[str, bytes]]:
         data, at, number = b"", 0, 1
         while more := file.read(_BLOCK):
+            if not data and is_printed(more):
+                raise ValueError(
+                    f"{self.path} is a text file, not a binary one. Pass binary=False."
+                )
             data, at = data[at:] + more, 0
             while 0 <= (gap := data.find(b" ", at)) < len(data) - 4 * size:
                 number += 1
@@ -122,6 +147,33 @@ class VectorFile:
                 yield self._decode(word, number), data[gap + 1 : at]
             if gap < 0 and len(data) - at > _MAX_KEY_BYTES:
                 raise ValueError(f"{self.path} is damaged after its vector {number - 1:,}.")
+
+
+def is_printed(rows: bytes) -> bool:
+    """Whether the rows at the start of a file are text: most lines end in a printed number.
+
+    Keys say nothing, since they may hold any bytes in either format.
+    """
+    lines = [line.split(None, 1) for line in rows[: 2**20].split(b"\n", 200)[:200] if line.strip()]
+    printed = sum(
+        len(fields) == 2
+        and not _CONTROL.search(fields[1])
+        and bool(_NUMBER.fullmatch(fields[1].rsplit(None, 1)[-1].replace(_MINUS, b"-")))
+        for fields in lines
+    )
+    return 2 * printed >= len(lines) > 0
+
+
+def is_binary(rows: bytes, size: int) -> bool:
+    """Whether the rows after a header are raw floats. Faulty text is neither this nor printed."""
+    if is_printed(rows):
+        return False
+    # A float may happen to be printable: 0.9 is "fff?". Its last byte then gives it away.
+    first = rows.partition(b" ")[2][: 4 * size]
+    if len(first) == 4 * size and not first[3::4].strip(b";<=>?@AB"):
+        return True
+    values = b" ".join(line.partition(b" ")[2] for line in rows.split(b"\n"))
+    return bool(_CONTROL.search(first + values)) or "\ufffd" in values.decode(errors="replace")
 
 
 def _lines(file: IO[bytes]) -> Iterator[tuple[int, bytes]]:
