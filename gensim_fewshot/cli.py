@@ -1,8 +1,11 @@
 """The `gensim-fewshot` command. Each command imports what it needs, to keep --help quick."""
 
 import dataclasses
+import glob
 import json
+import os
 import pickle
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -13,7 +16,7 @@ from . import __version__
 from .reports import printable
 
 INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
-OUTPUT = click.Path(dir_okay=False, path_type=Path)
+OUTPUT = click.Path(dir_okay=False, readable=False, path_type=Path)
 COUNT = click.IntRange(min=1)
 
 # The library's errors name a fix in Python.
@@ -25,10 +28,10 @@ _ADVICE = {
     " (A list of strings is a list of sentences.)": "",
 }
 
-model_argument = click.argument("model", type=OUTPUT)  # may exist only as an unfinished save
 corpus_option = click.option(
     "--corpus", type=INPUT, required=True, help="UTF-8, a sentence a line."
 )
+overwrite_option = click.option("--overwrite", is_flag=True, help="Replace existing files.")
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 spelling_option = click.option("--spelling/--no-spelling", default=True, help="Use the spelling.")
 rare_option = click.option(
@@ -39,13 +42,21 @@ counts_option = click.option(
 )
 
 
+def model_argument(command: Callable[..., None]) -> Callable[..., None]:
+    """MODEL, and the option that `_open` reads."""
+    command = click.option(
+        "--trusted",
+        is_flag=True,
+        expose_value=False,
+        callback=lambda context, _, value: context.meta.update(trusted=value),
+        help="Let MODEL run any code that it names.",
+    )(command)
+    return click.argument("model", type=OUTPUT)(command)  # may exist only as an unfinished save
+
+
 def output_options(command: Callable[..., None]) -> Callable[..., None]:
-    command = click.option("--overwrite", is_flag=True, help="Let the output replace an input.")(
-        command
-    )
-    return click.option("-o", "--output", type=OUTPUT, required=True, help="The file to write.")(
-        command
-    )
+    output = click.option("-o", "--output", type=OUTPUT, required=True, help="The file to write.")
+    return output(overwrite_option(command))
 
 
 class Commands(click.Group):
@@ -80,29 +91,45 @@ class Commands(click.Group):
 def main() -> None:
     """Train word2vec fast, teach it new words from a sentence, and improve its rare words.
 
-    MODEL is a file that gensim saved (a pickle: open only those you trust), or word2vec, GloVe or
-    fastText vectors. An output named .txt, .vec or .bin is written in the word2vec format.
+    MODEL is a file that gensim saved, or word2vec, GloVe or fastText vectors. An output named
+    .txt, .vec or .bin is written in the word2vec format.
     """
 
 
-def _check_output(output: Path, overwrite: bool, *inputs: Path | None) -> None:
-    """Before the long work, not after it."""
-    if not output.parent.is_dir():
-        raise ValueError(f"Cannot write {output}: the folder {output.parent} does not exist.")
-    if (
-        output.exists()
-        and not overwrite
-        and any(p and p.exists() and output.samefile(p) for p in inputs)
-    ):
-        raise ValueError(f"{output} is also an input. Choose another name, or pass --overwrite.")
+def _check_output(
+    output: Path, overwrite: bool, *inputs: Path | None, side_suffix: str | None = None
+) -> None:
+    """Before the long work, not after it. `side_suffix` is a pattern; by default, a model's."""
+    from . import side_files, staging
+    from .model_files import is_vector_format
+    from .replacing import check_writable
+
+    if not staging.is_local(output):
+        return
+    output = output.expanduser()
+    staging.finish(output)
+    check_writable(output)
+    if side_suffix is None:
+        side_suffix = "" if is_vector_format(output) else side_files.suffix_pattern(output.name)
+    beside = output.parent.glob(glob.escape(output.name) + ".*")
+    pattern = re.escape(output.name) + side_suffix
+    for file in [output, *sorted(file for file in beside if re.fullmatch(pattern, file.name))]:
+        check_writable(file)
+        if file.exists() and not overwrite:
+            is_input = any(each and each.exists() and file.samefile(each) for each in inputs)
+            problem = "is also an input" if is_input else "already exists"
+            raise ValueError(f"{file} {problem}. Choose another name, or pass --overwrite.")
 
 
 def _open(path: Path) -> tuple[Any, Any]:
     """The model, and its vectors."""
     from .model_files import open_model
+    from .pickle_names import UntrustedError
 
     try:
-        model = open_model(path)
+        model = open_model(path, click.get_current_context().meta["trusted"])
+    except UntrustedError as error:
+        raise UntrustedError(error.reason, "--trusted") from None
     except (ValueError, OSError):
         raise
     except Exception as error:  # a foreign pickle or fastText file can fail in any way
@@ -118,7 +145,17 @@ def _write(model: Any, output: Path) -> None:
 
 def _show(as_json: bool, result: Any, text: str | None = None) -> None:
     data = dataclasses.asdict(result) if text is None else result
-    click.echo(json.dumps(data) if as_json else str(result) if text is None else text)
+    text = json.dumps(data) if as_json else str(result) if text is None else text
+    click.echo(text, err=_output_is_stdout())
+
+
+def _output_is_stdout() -> bool:
+    """If so, a report there would become part of the file."""
+    output = click.get_current_context().params.get("output")
+    try:
+        return str(output) != os.devnull and os.path.samestat(os.stat(output or ""), os.fstat(1))
+    except OSError:
+        return False
 
 
 @main.command()
@@ -246,9 +283,9 @@ def cluster(
     corpus: Path, clusters: int, seed: int, output: Path, overwrite: bool, as_json: bool
 ) -> None:
     """Make Brown clusters of CORPUS, in wcluster's paths format."""
-    _check_output(output, overwrite, corpus)
-    from .clusters.brown import BrownClusters
+    from .clusters.brown import TABLE_SUFFIX, BrownClusters
 
+    _check_output(output, overwrite, corpus, side_suffix=re.escape(TABLE_SUFFIX))
     found = BrownClusters.fit(corpus, clusters, seed=seed)
     found.save(output)
     result = {
@@ -339,12 +376,15 @@ def explain(
 @model_argument
 @corpus_option
 @click.option("--plot", type=OUTPUT, help="Also draw the result, as .png, .svg or .pdf.")
+@overwrite_option
 @click.option("--words", type=COUNT, default=500, help="How many to hide, at most.")
 @json_option
-def evaluate(model: Path, corpus: Path, plot: Path | None, words: int, as_json: bool) -> None:
+def evaluate(
+    model: Path, corpus: Path, plot: Path | None, overwrite: bool, words: int, as_json: bool
+) -> None:
     """Hide known words, and see how well each method learns them back."""
     if plot:
-        _check_output(plot, False, model, corpus)
+        _check_output(plot, overwrite, model, corpus, side_suffix="")
         from .evaluation.plot import new_figure
 
         new_figure(plot)

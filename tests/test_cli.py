@@ -1,6 +1,7 @@
 """The command line, and the evaluation that it offers."""
 
 import json
+import os
 import subprocess
 import sys
 
@@ -61,6 +62,15 @@ def test_every_vector_format_is_read_and_written(wv, name):
     ("line", "message"),
     [
         ("add m blick blick -o m", "--overwrite"),
+        ("train text -o m", "m already exists"),
+        ("train text -o empty", "empty already exists"),
+        ("train text -o gone", "gone.wv.vectors.npy already exists"),
+        ("cluster text -o gone", "gone.bigrams.npz already exists"),
+        ("cluster text -o locked --overwrite", "read-only"),
+        ("fit m --corpus text -o latin", "--overwrite"),
+        ("smooth m --clusters text -o latin", "--overwrite"),
+        ("refit m --corpus text -o latin", "--overwrite"),
+        ("evaluate m --corpus text --plot old.png", "--overwrite"),
         ("add m blick -o out", "either"),
         ("add m blick elsewhere -o out", "none of its sentences"),
         ("add m blick blick -o missing/out", "does not exist"),
@@ -80,10 +90,40 @@ def test_errors_are_one_line_and_write_nothing(model, tmp_path, line, message):
     model.save("m")
     for name, content in {"text": b"the metal1 to\n", "latin": b"caf\xe9", "empty": b""}.items():
         (tmp_path / name).write_bytes(content)
+    for name in ["gone.wv.vectors.npy", "gone.bigrams.npz", "old.png"]:
+        (tmp_path / name).touch()
+    (tmp_path / "locked").touch(0o444)
     before = {file: file.read_bytes() for file in tmp_path.iterdir()}
     result = CliRunner().invoke(main, line.split(), catch_exceptions=False)
     assert result.exit_code and message in result.stderr and result.stderr.count("\n") == 1
     assert before == {file: file.read_bytes() for file in tmp_path.iterdir()}
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "similar m metal1",
+        "explain m blick blick",
+        "add m blick blick -o out",
+        "fit m --corpus m -o out",
+        "smooth m --clusters m -o out",
+        "refit m --corpus m -o out",
+        "evaluate m --corpus m",
+    ],
+)
+@pytest.mark.parametrize("protocol", [0, 4])
+def test_a_file_that_names_code_needs_trust(wv, line, protocol):
+    wv.note = sorted
+    wv.save("m", pickle_protocol=protocol)
+    refused, trusted = (CliRunner().invoke(main, line.split() + x) for x in ([], ["--trusted"]))
+    assert refused.exit_code == 1 and "sorted" in refused.output and "--trusted" in refused.output
+    assert "sorted" not in trusted.output and trusted.exit_code != 2
+
+
+def test_other_files_and_devices_need_no_overwrite(wv, tmp_path):
+    wv.save("m.v2", sep_limit=0)
+    for output in ["m", os.devnull]:
+        assert run(f"add m.v2 -o {output} --json blick", SENTENCE)["added"] == ["blick"]
 
 
 def test_a_model_named_bin_stays_a_model(model):
