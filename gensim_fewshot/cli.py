@@ -266,11 +266,9 @@ def fit(model: Path, corpus: Path, output: Path, overwrite: bool, as_json: bool)
             f"The word2vec format of {output} would lose the fit. Name it, say, NAME.kv."
         )
     whole, wv = _open(model)
-    wv.fit_memory(corpus)
+    report = wv.fit_memory(corpus)
     _write(whole, output)
-    result = {"tokens": wv.fewshot_tokens, "adapter": wv.fewshot_adapter is not None}
-    outcome = "" if result["adapter"] else "; too few for the adapter to beat a plain average"
-    _show(as_json, result, f"fitted on {result['tokens']:,} known tokens{outcome}")
+    _show(as_json, report)
 
 
 @main.command()

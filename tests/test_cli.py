@@ -37,7 +37,9 @@ def test_every_command_in_a_chain_on_windows_text(corpus_file, tmp_path):
     )
     trained = run("train text -o m --sg --plain --vector-size 24 --min-count 1 --json")
     assert trained["tokens"] == 480_000
-    assert run("fit m --corpus text -o fitted --json")["adapter"]
+    fitted = run("fit m --corpus text -o fitted --json")
+    assert fitted["adapter"] and fitted["after"]["mrr"] > fitted["before"]["mrr"]
+    assert "read 6 known tokens" in run("fit fitted --corpus news -o fitted --overwrite")
     assert run("add fitted -o one --json blick", SENTENCE)["added"] == ["blick"]
     assert run("add one --corpus news -o two --json")["added"] == ["flum"]
     assert run("cluster text --clusters 18 -o paths --json")["clusters"] == 18
@@ -153,12 +155,12 @@ def test_demo():
 def test_self_evaluation_hides_its_words_and_changes_nothing(wv, corpus, monkeypatch):
     fits, fit = [], fewshot.fit_text
     monkeypatch.setattr(
-        fewshot, "fit_text", lambda *args: fits.append((args[0], fit(*args))) or fits[0][1]
+        fewshot, "fit_text", lambda *args: fits.append((args[0], *fit(*args))) or fits[0][1:]
     )
     before = snapshot(wv), wv.fewshot_adapter
     report = wv.evaluate_fewshot(corpus, words=50)
     assert (snapshot(wv), wv.fewshot_adapter) == before
-    [(space, fitted)], rows = fits, [wv.key_to_index[word] for word in report.words]
+    [(space, fitted, _)], rows = fits, [wv.key_to_index[word] for word in report.words]
     assert (
         len(rows) == 50
         and not space.shares[rows].any()

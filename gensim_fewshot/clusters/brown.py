@@ -4,11 +4,12 @@ import os
 import zlib
 from collections.abc import Hashable, Iterator, Mapping
 from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import smart_open
 from scipy import sparse
+from typing_extensions import Self
 
 from .. import staging
 from ..corpus.encoded import EncodedCorpus

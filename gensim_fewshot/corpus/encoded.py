@@ -47,7 +47,9 @@ class EncodedCorpus:
         """Replay the text, with rows[i] in place of word i if `rows` is given."""
         position = 0
         for tokens, bounds in self._sizes:
-            chunk = Chunk(np.empty(tokens, np.int32), np.empty(bounds, np.int64))
             self._file.seek(position)
-            position += self._file.readinto(chunk.ids.data) + self._file.readinto(chunk.bounds.data)
-            yield chunk if rows is None else Chunk(rows.take(chunk.ids), chunk.bounds)
+            ids = np.frombuffer(self._file.read(4 * tokens), np.int32)
+            starts = np.frombuffer(self._file.read(8 * bounds), np.int64)
+            position = self._file.tell()
+            # Copies, since numba would compile each kernel again for read-only arrays.
+            yield Chunk(ids.copy() if rows is None else rows.take(ids), starts.copy())
