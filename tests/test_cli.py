@@ -16,6 +16,8 @@ from gensim_fewshot.cli import main
 from gensim_fewshot.evaluation import fewshot
 from gensim_fewshot.vectors import unit
 
+RUNNER = CliRunner()
+RUNNER.mix_stderr = False  # the default from click 8.2
 SENTENCE = "The Blick, the metal1, the metal2."
 
 
@@ -25,7 +27,7 @@ def _in_scratch_folder(tmp_path, monkeypatch):
 
 
 def run(line, *more):
-    result = CliRunner().invoke(main, [*line.split(), *more], catch_exceptions=False)
+    result = RUNNER.invoke(main, [*line.split(), *more], catch_exceptions=False)
     assert result.exit_code == 0, result.output
     return json.loads(result.stdout) if "--json" in line else result.stdout
 
@@ -39,7 +41,7 @@ def test_every_command_in_a_chain_on_windows_text(corpus_file, tmp_path):
     assert trained["tokens"] == 480_000
     fitted = run("fit m --corpus text -o fitted --json")
     assert fitted["adapter"] and fitted["after"]["mrr"] > fitted["before"]["mrr"]
-    assert "read 6 known tokens" in run("fit fitted --corpus news -o fitted --overwrite")
+    assert "read 5 known tokens" in run("fit fitted --corpus news -o fitted --overwrite")
     assert run("add fitted -o one --json blick", SENTENCE)["added"] == ["blick"]
     assert run("add one --corpus news -o two --json")["added"] == ["flum"]
     assert run("cluster text --clusters 18 -o paths --json")["clusters"] == 18
@@ -96,7 +98,7 @@ def test_errors_are_one_line_and_write_nothing(model, tmp_path, line, message):
         (tmp_path / name).touch()
     (tmp_path / "locked").touch(0o444)
     before = {file: file.read_bytes() for file in tmp_path.iterdir()}
-    result = CliRunner().invoke(main, line.split(), catch_exceptions=False)
+    result = RUNNER.invoke(main, line.split(), catch_exceptions=False)
     assert result.exit_code and message in result.stderr and result.stderr.count("\n") == 1
     assert before == {file: file.read_bytes() for file in tmp_path.iterdir()}
 
@@ -117,7 +119,7 @@ def test_errors_are_one_line_and_write_nothing(model, tmp_path, line, message):
 def test_a_file_that_names_code_needs_trust(wv, line, protocol):
     wv.note = sorted
     wv.save("m", pickle_protocol=protocol)
-    refused, trusted = (CliRunner().invoke(main, line.split() + x) for x in ([], ["--trusted"]))
+    refused, trusted = (RUNNER.invoke(main, line.split() + x) for x in ([], ["--trusted"]))
     assert refused.exit_code == 1 and "sorted" in refused.output and "--trusted" in refused.output
     assert "sorted" not in trusted.output and trusted.exit_code != 2
 

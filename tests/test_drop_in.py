@@ -141,7 +141,7 @@ def test_a_pipe_trains_as_a_file_does(small, pipe, tmp_path, settings, wrapped):
     np.testing.assert_allclose(piped.wv.vectors, stored.wv.vectors, atol=1e-6)
 
 
-def test_a_corpus_that_cannot_be_read_again_is_refused(small, pipe):
+def test_a_corpus_that_cannot_be_read_again_is_refused(small):
     class Drains:
         def __iter__(self):
             yield from rest
@@ -150,7 +150,7 @@ def test_a_corpus_that_cannot_be_read_again_is_refused(small, pipe):
     with pytest.raises(ValueError, match="used up"):
         Word2Vec(Drains())
     with pytest.raises(ValueError, match="pipe"):
-        MemoryCallback(pipe)
+        MemoryCallback(os.devnull)
 
 
 TRAIN = """
