@@ -120,8 +120,8 @@ def test_a_file_that_names_code_needs_trust(wv, line, protocol):
     wv.note = sorted
     wv.save("m", pickle_protocol=protocol)
     refused, trusted = (RUNNER.invoke(main, line.split() + x) for x in ([], ["--trusted"]))
-    assert refused.exit_code == 1 and "sorted" in refused.output and "--trusted" in refused.output
-    assert "sorted" not in trusted.output and trusted.exit_code != 2
+    assert refused.exit_code == 1 and "sorted" in refused.stderr and "--trusted" in refused.stderr
+    assert "sorted" not in trusted.stderr and trusted.exit_code != 2
 
 
 def test_other_files_and_devices_need_no_overwrite(wv, tmp_path):
