@@ -43,6 +43,7 @@ class MemoryCallback(CallbackAny2Vec):
             )
         self.corpus, self.memory_size = corpus, memory_size
         self._study: Study | None = None
+        self._epoch = 0
 
     def _read(self) -> EncodedCorpus:
         return EncodedCorpus(self.corpus)
@@ -54,33 +55,42 @@ class MemoryCallback(CallbackAny2Vec):
         yield matrix
         wv.vectors, wv.norms = matrix, None
 
-    def on_train_begin(self, model: Any) -> None:
+    def _studied(self, model: Any) -> Study:
+        """A sample of the text. It is drawn again if another callback has moved the words' rows."""
         wv = model.wv
-        # In proportion to the training that it follows, of which CBOW does less.
-        effort = min(model.epochs / 5, 4) * (1 if model.sg else 0.7)
-        with gate_of(wv).turn():
+        if self._study is None or wv.index_to_key[: len(self._words)] != self._words:
+            # In proportion to the training that it follows, of which CBOW does less.
+            effort = min(model.epochs / 5, 4) * (1 if model.sg else 0.7)
             matched = attributes.match(wv, self._read())
             self._study = Study(attributes.space_of(wv), matched, model.seed, effort)
+            self._words: list[Any] = list(wv.index_to_key)
             earlier = attributes.read_fitted(wv).within(self.memory_size)
-        self._memory = earlier.memory or Memory.empty(wv.vector_size)
-        self._epoch = 0
+            self._memory = earlier.memory or Memory.empty(wv.vector_size)
+        return self._study
+
+    def on_train_begin(self, model: Any) -> None:
+        self._study, self._epoch = None, 0
+        with gate_of(model.wv).turn():
+            self._studied(model)
 
     def on_epoch_end(self, model: Any) -> None:
-        assert self._study is not None
         wv = model.wv
         alpha = model.alpha + (model.min_alpha - model.alpha) * (self._epoch + 0.5) / model.epochs
-        reads = min(self._study.tokens // _TOKENS_PER_READ + 64, self.memory_size)
         with gate_of(wv).turn(), self._editing(wv) as matrix:
-            space = attributes.space_of(wv)
+            study, space = self._studied(model), attributes.space_of(wv)
             space.vectors = matrix
-            self._study.remember(self._memory, self.memory_size, space, reads, alpha * locks_of(wv))
+            due = study.tokens / _TOKENS_PER_READ
+            reads = min(int(due) + 64, self.memory_size)
+            # The extra reads fill the memory. On a short text they must not outweigh the training.
+            rates = alpha * min(due / reads, 1) * locks_of(wv)
+            study.remember(self._memory, self.memory_size, space, reads, rates)
         self._epoch += 1
 
     def on_train_end(self, model: Any) -> None:
-        assert self._study is not None
-        wv, study, self._study = model.wv, self._study, None
+        wv = model.wv
         with gate_of(wv).turn():
-            space = attributes.space_of(wv)
+            study, space = self._studied(model), attributes.space_of(wv)
             earlier = Inferrer(space, attributes.read_fitted(wv).within(self.memory_size))
             fitted, _ = study.fit(space, self._memory, earlier, study.outweighs(earlier.fitted))
             attributes.write_fitted(wv, fitted)
+        self._study = None

@@ -134,12 +134,14 @@ def _open(path: Path) -> tuple[Any, Any]:
         raise
     except Exception as error:  # a foreign pickle or fastText file can fail in any way
         raise ValueError(f"Cannot read {path} as a model: {error}") from None
+    model.wv._check_not_source(click.get_current_context().params.get("output"))
     return model, model.wv
 
 
 def _write(model: Any, output: Path) -> None:
     from .model_files import write_model
 
+    _check_output(output, click.get_current_context().params["overwrite"])  # it may be new
     write_model(model, output)
 
 

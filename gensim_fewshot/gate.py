@@ -31,7 +31,9 @@ class Gate:
         self.stamp: object | None = object()  # new after each write, and None during one
         self._queued: set[int] = set()
         self._writer: int | None = None
-        self._turn = threading.RLock()
+        self.training: Any = None  # the working copy of the matrix, while an epoch moves that
+        self.guests: set[int] = set()  # threads that work for the holder of the turn
+        self._turn, self._guests_turn = threading.RLock(), threading.RLock()
         self._changed = threading.Condition()
 
     def enter(self, thread: int) -> None:
@@ -59,7 +61,7 @@ class Gate:
         try:
             if reading:
                 self.leave(thread)
-            with self._turn:
+            with self._guests_turn if thread in self.guests else self._turn:
                 yield
         finally:
             if reading:

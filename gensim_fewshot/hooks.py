@@ -4,7 +4,9 @@ Such a subclass may make its text inside the hook, as fastnode2vec does, or call
 itself. So it gets exactly what gensim would give it, except that an error does not hang training.
 """
 
+import contextlib
 import queue
+import threading
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import takewhile
 from typing import Any
@@ -47,7 +49,7 @@ class HookedEpoch:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._model, name)
 
-    def run(self, corpus: Any, from_file: bool, **settings: Any) -> tuple[int, int, int]:
+    def run(self, corpus: Any, from_file: bool, *totals: Any) -> tuple[int, int, int]:
         model = self._model
         # gensim's kernel takes raw pointers, and would write to a mapped or shared matrix.
         for owner, name in [
@@ -61,10 +63,10 @@ class HookedEpoch:
         try:
             if from_file:
                 stock.Word2Vec._check_corpus_sanity(self, None, str(corpus))
-                result = stock.Word2Vec._train_epoch_corpusfile(self, str(corpus), **settings)
+                result = stock.Word2Vec._train_epoch_corpusfile(self, str(corpus), *totals)
             else:
                 corpus = takewhile(lambda _: not self._errors, corpus)
-                result = stock.Word2Vec._train_epoch(self, corpus, **settings)
+                result = stock.Word2Vec._train_epoch(self, corpus, *totals)
         except BaseException as error:  # Ctrl-C must stop the threads too
             self._errors.append(error)
             raise
@@ -74,26 +76,33 @@ class HookedEpoch:
             raise self._errors[0]
         return result
 
-    def _job_producer(self, corpus: Any, jobs: "queue.Queue[Any]", **settings: Any) -> None:
+    @contextlib.contextmanager
+    def _guest(self) -> Iterator[None]:
+        """In one of the epoch's threads, whose hooks may change the model that it is training."""
+        guests, thread = self._model._gate.guests, threading.get_ident()
+        guests.add(thread)
         try:
-            self._model._job_producer(corpus, jobs, **settings)
+            yield
         except BaseException as error:
             self._errors.append(error)
-            for _ in range(self._model.workers):
-                jobs.put(None)
+        finally:
+            guests.discard(thread)
+
+    # After an error, each of these sends the None with which gensim's threads say that they end.
+    def _job_producer(self, corpus: Any, jobs: "queue.Queue[Any]", **settings: Any) -> None:
+        with self._guest():
+            return self._model._job_producer(corpus, jobs, **settings)
+        for _ in range(self._model.workers):
+            jobs.put(None)
 
     def _worker_loop(self, jobs: "queue.Queue[Any]", progress: "queue.Queue[Any]") -> None:
-        try:
-            self._model._worker_loop(jobs, progress)
-        except BaseException as error:
-            self._errors.append(error)
-            while jobs.get() is not None:
-                pass
-            progress.put(None)
+        with self._guest():
+            return self._model._worker_loop(jobs, progress)
+        while jobs.get() is not None:
+            pass
+        progress.put(None)
 
     def _worker_loop_corpusfile(self, *args: Any, **settings: Any) -> None:
-        try:
-            self._model._worker_loop_corpusfile(*args, **settings)
-        except BaseException as error:
-            self._errors.append(error)
-            args[-1].put(None)  # the progress queue
+        with self._guest():
+            return self._model._worker_loop_corpusfile(*args, **settings)
+        args[-1].put(None)  # the progress queue

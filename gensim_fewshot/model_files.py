@@ -50,7 +50,7 @@ def open_model(path: Path, trusted: bool = False) -> Word2Vec | KeyedVectors:
     if _PICKLE.match(start):
         return _open_saved(path, trusted)
     if _is_fasttext(start):
-        return KeyedVectors.from_gensim(fasttext.load_facebook_vectors(os.fspath(path)))
+        return KeyedVectors._adopt(fasttext.load_facebook_vectors(os.fspath(path)), path)
     first, _, rest = start.removeprefix(codecs.BOM_UTF8).lstrip().partition(b"\n")
     fields = first.split()
     if len(fields) != 2 or not all(field.isdigit() for field in fields):

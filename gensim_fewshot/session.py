@@ -1,14 +1,15 @@
 """One call of `Word2Vec.train`: the bridge between gensim's model object and the kernel."""
 
 import contextlib
+import os
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from .corpus.chunks import Chunk
 from .corpus.encoded import EncodedCorpus
+from .corpus.files import is_path
 from .corpus.sources import Corpus, hash_words, is_read_once, read_rows, rows_of
 from .jit import Array
 from .progress import progress_bar
@@ -24,6 +25,12 @@ CBOW_CUE_WEIGHT = 0.1
 _TRAINED = 5  # occurrences after which a guessed vector counts as a trained one
 HOT_ROWS = 400  # per matrix; with their copies they fill about half of a core's own cache
 HOT_COUNT = 1_000  # a word with fewer occurrences needs every one of its updates, and gets no copy
+
+
+def _written(corpus: Any) -> tuple[int, int] | None:
+    """Tells whether a file has been written again."""
+    is_file = is_path(corpus) and os.path.isfile(corpus)
+    return (os.stat(corpus).st_mtime_ns, os.path.getsize(corpus)) if is_file else None
 
 
 class Session:
@@ -42,6 +49,8 @@ class Session:
         report_delay: float,
     ) -> None:
         self.model, self.corpus, self._encoded = model, corpus, encoded
+        self._written = _written(corpus)
+        self.keeps_text = False  # whether the first epoch's text is wanted afterwards
         self._watched = watched  # by the user's callbacks, which may do anything between epochs
         self.report_delay = report_delay
         self.workers: list[Worker] = []
@@ -51,14 +60,15 @@ class Session:
         self._cues_counted = False
         self.bar = progress_bar(None, "training", total=1)
 
-    @cached_property
+    @property
     def text(self) -> EncodedCorpus:
         """A file's text, or an iterable's on the first epoch: it is read once, not once more."""
-        return self._encoded or EncodedCorpus(self.corpus)
+        self._encoded = self._encoded or EncodedCorpus(self.corpus)
+        return self._encoded
 
     def chunks(self, epoch: int) -> Iterator[Chunk]:
         wv = self.model.wv
-        if is_read_once(self.corpus) or (epoch == 0 and "text" in vars(self)):
+        if is_read_once(self.corpus) or (epoch == 0 and (self._encoded or self.keeps_text)):
             chunks = self.text.chunks(rows_of(self.text.words, wv.key_to_index))
         else:
             chunks = read_rows(self.corpus, wv.key_to_index)
@@ -72,12 +82,14 @@ class Session:
         self._trained = seen[:-1] >= _TRAINED
 
     @contextlib.contextmanager
-    def attached(self) -> Iterator["Session"]:
+    def attached(self, corpus: Corpus) -> Iterator[None]:
         """For one epoch. The working copies stand for the next, unless callbacks come between."""
+        if corpus is not self.corpus or _written(corpus) not in (None, self._written):
+            self.corpus, self._encoded, self._written = corpus, None, _written(corpus)
         try:
             if not self.workers:
                 self._attach()
-            yield self
+            yield
         finally:
             if self._watched:
                 self._detach()
@@ -108,19 +120,28 @@ class Session:
             else:
                 outputs.append(Weights(np.zeros((0, 1)), range(0), threads))
         inputs = Weights(model.wv.vectors, range(hot), threads)
-        self.inputs, model.wv._training = inputs.matrix, True
+        self.inputs = inputs.matrix
+        self._freeze()
         self.workers = [Worker(number, [inputs, *outputs], rules) for number in range(threads)]
+
+    def _freeze(self) -> None:
+        """Refuse changes to `wv`, which the working copy would undo."""
+        wv = self.model.wv
+        wv._gate.training, wv.__dict__["vectors"] = self.inputs, wv.vectors.view()
+        wv.vectors.setflags(write=False)
 
     def _publish(self) -> None:
         assert self.inputs is not None
         wv = self.model.wv
         with wv._gate.alone():
-            wv._training = False
+            wv._gate.training = None
             wv.vectors = self.inputs  # frees the old matrix before the new one is made
             wv.vectors = self.inputs.copy()
             if self._trained is not None:
                 wv.expandos[INFERRED] = wv.expandos[INFERRED] & ~self._trained
-            wv._training, self._trained = bool(self.workers), None
+            self._trained = None
+            if self.workers:
+                self._freeze()
 
     def _detach(self) -> None:
         """Give the model contiguous matrices again, which gensim's own kernels rely on."""

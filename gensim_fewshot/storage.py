@@ -27,6 +27,14 @@ def shell(stock_class: type, state: dict[str, Any]) -> Any:
     return result
 
 
+def convert(loaded: Any, kind: type) -> None:
+    """Turn a loaded object into one of ours, as if that had been pickled."""
+    if not isinstance(loaded, kind):
+        loaded.__class__ = kind
+        if hasattr(kind, "__setstate__"):
+            loaded.__setstate__(dict(vars(loaded)))
+
+
 def check_format(loaded: object, source: object) -> None:
     if (version := getattr(loaded, "fewshot_format", FORMAT)) > FORMAT:
         raise ValueError(

@@ -63,6 +63,14 @@ class _Fresh:
         return self if instance is None else vars(instance).setdefault(self._name, self._make())
 
 
+class _Buffer(np.ndarray):
+    """Memory that its owner rewrites in place, and that other vectors therefore must not share."""
+
+
+def _in_buffer(array: Any) -> bool:
+    return isinstance(array, _Buffer) or (isinstance(array, np.ndarray) and _in_buffer(array.base))
+
+
 def _any_number(keys: Iterable[Any]) -> bool:
     return any(issubclass(kind, Number) for kind in set(map(type, keys)))
 
@@ -83,8 +91,7 @@ class VectorStore(stock.KeyedVectors):
 
     _gate, _version, _buffers = _Fresh(Gate), _Fresh(Version), _Fresh(dict)
     _lent = 0  # how many rows of the matrix a snapshot may still be reading
-    _training = False
-    _TRANSIENT = ("_gate", "_version", "_buffers", "_lent", "_training")  # never saved or copied
+    _TRANSIENT = ("_gate", "_version", "_buffers", "_lent")  # never saved or copied
     _old_rows: Array | None = None  # after rows have moved: where each was, for a model to follow
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -96,6 +103,8 @@ class VectorStore(stock.KeyedVectors):
         with self._gate.alone():
             if name in _LAYOUT:
                 self._check_idle()
+            if name == "vectors" and _in_buffer(value):
+                value = value.copy()
             super().__setattr__(name, value)
             if moved:
                 self.__dict__.update(norms=None, _buffers={})
@@ -105,7 +114,7 @@ class VectorStore(stock.KeyedVectors):
 
     def _check_idle(self) -> None:
         """Other threads wait for training, so only the corpus's own code can get here in it."""
-        if self._training:
+        if self._gate.training is not None:
             raise RuntimeError(
                 "The vectors cannot change while an epoch is reading its corpus. "
                 "Change them in a callback, or after train returns."
@@ -163,10 +172,7 @@ class VectorStore(stock.KeyedVectors):
     def _is_row(self, number: Any) -> bool:
         if self._version.numbered is None:
             self._version.numbered = _any_number(self.index_to_key)
-        if not 0 <= number < len(self):
-            return False
-        # Doc2Vec lists its plain integer tags without indexing them.
-        return not self._version.numbered or self.index_to_key[number] == number
+        return 0 <= number < len(self) and not self._version.numbered
 
     def __getitem__(self, key_or_keys: Any) -> Array:
         if type(key_or_keys) is str or isinstance(key_or_keys, _KEY_TYPES):
@@ -370,10 +376,11 @@ class VectorStore(stock.KeyedVectors):
         buffer, view = buffers.get(name, (None, None))
         # Any other array may be mapped, borrowed or shared with another object.
         if view is not array or len(buffer) < size:
-            buffer = np.zeros((size + size // 4 + 16, *array.shape[1:]), array.dtype)
+            buffer = _Buffer((size + size // 4 + 16, *array.shape[1:]), array.dtype)
             buffer[: min(len(array), size)] = array[:size]
-        buffers[name] = buffer, buffer[:size]
-        return np.asarray(buffers[name][1])
+        buffer[len(array) : size] = 0
+        buffers[name] = buffer, np.asarray(buffer[:size])
+        return buffers[name][1]
 
     @writes
     def resize_vectors(self, seed: int = 0) -> None:

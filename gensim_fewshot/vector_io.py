@@ -60,8 +60,15 @@ class PersistentVectors(storage.SavesSafely, VectorStore):
             elif name in ("index_to_key", "key_to_index", "vectors_lockf", "lifecycle_events"):
                 setattr(result, name, value if value is None else value.copy())
         result.expandos = {name: values.copy() for name, values in source.expandos.items()}
-        result.next_index, result.vectors = source.next_index, source.vectors
-        return result
+        result.__dict__.update(next_index=source.next_index, vectors=source.vectors)
+        return result._index_all()
+
+    def _index_all(self) -> Self:
+        """Doc2Vec lists its plain integer tags without indexing them."""
+        if len(self.key_to_index) < len(self):
+            rows = {key: row for row, key in enumerate(self.index_to_key) if key is not None}
+            self.key_to_index = rows | self.key_to_index
+        return self
 
     @property
     def wv(self) -> Self:
@@ -87,12 +94,19 @@ class PersistentVectors(storage.SavesSafely, VectorStore):
 
     def save(self, fname_or_handle: Any, *args: Any, **kwargs: Any) -> None:
         """Save as gensim does, with its options. If this fails, the last save is still whole."""
-        if is_path(fname_or_handle) and os.path.realpath(fname_or_handle) == self._part_of:
-            raise ValueError(
-                f"{fname_or_handle} holds a whole model, and these are only its vectors. Save them "
-                "under another name, or open the file with Word2Vec.load."
-            )
+        self._check_not_source(fname_or_handle)
         super().save(fname_or_handle, *args, **kwargs)
+
+    def _taken_from(self, source: Any) -> Self:
+        self._part_of = os.path.realpath(os.path.expanduser(source)) if is_path(source) else None
+        return self
+
+    def _check_not_source(self, target: Any) -> None:
+        if is_path(target) and os.path.realpath(os.path.expanduser(target)) == self._part_of:
+            raise ValueError(
+                f"{target} holds a whole model, and these are only its word vectors. "
+                "Save them under another name."
+            )
 
     @classmethod
     def load(cls, fname: Any, mmap: str | None = None, *, trusted: bool = False) -> Self:
@@ -100,11 +114,7 @@ class PersistentVectors(storage.SavesSafely, VectorStore):
 
         With `trusted=True` the file may name any class or function, and so run any code.
         """
-        loaded = storage.load(fname, mmap, lambda unpickled: None, trusted)
-        vectors = cls._adopt(loaded, fname)
-        if is_path(fname) and not isinstance(loaded, stock.KeyedVectors):
-            vectors._part_of = os.path.realpath(fname)
-        return vectors
+        return cls._adopt(storage.load(fname, mmap, lambda unpickled: None, trusted), fname)
 
     @classmethod
     def _adopt(cls, loaded: Any, source: Any) -> Self:
@@ -112,15 +122,16 @@ class PersistentVectors(storage.SavesSafely, VectorStore):
         vectors = getattr(loaded, "wv", loaded)
         storage.check_format(vectors, source)
         if type(vectors) not in (stock.KeyedVectors, cls):
-            return cls._borrow(loaded)
-        vectors.__class__ = cls
+            return cls._borrow(loaded)._taken_from(source)
+        storage.convert(vectors, cls)
+        vectors._taken_from(None if vectors is loaded else source)
         vectors.norms = None  # saved norms can only be stale
         if vectors.vectors is not None and len(vectors.vectors) not in (0, len(vectors)):
             raise ValueError(
                 f"{source} has {len(vectors):,} keys, but its side file has "
                 f"{len(vectors.vectors):,} vectors. They come from different saves."
             )
-        return vectors
+        return vectors._index_all()
 
     @classmethod
     def load_word2vec_format(
@@ -173,6 +184,7 @@ class PersistentVectors(storage.SavesSafely, VectorStore):
         sort_attr: str = "count",
     ) -> None:
         """Write the word2vec format, as gensim does. It holds vectors only: nothing fitted."""
+        self._check_not_source(fname)
         wv = self._snapshot()
         wv.allocate_vecattrs()
         rows = np.arange(len(wv) - wv._free_rows())

@@ -3,7 +3,8 @@
 import logging
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from itertools import compress, islice
 from typing import Any
 
@@ -15,7 +16,7 @@ from gensim.models import word2vec as stock
 from .corpus.encoded import EncodedCorpus
 from .corpus.files import PathLike, is_path, is_pipe, read_lines
 from .corpus.sources import CorpusError, file_of, is_one_shot, is_read_once, rows_of
-from .gate import Gate, takes_turn, writes
+from .gate import Gate, reads, takes_turn, writes
 from .hooks import overrides
 from .jit import Array
 from .keyedvectors import KeyedVectors
@@ -40,10 +41,15 @@ class VocabularyModel(stock.Word2Vec):
     @property
     def _gate(self) -> Gate:
         """A model shares its vectors' gate. Any vectors that it was given become ours first."""
-        if type(self.wv) is keyedvectors.KeyedVectors:  # in place: its owner expects it to train
+        kind = type(self.wv)
+        if kind is keyedvectors.KeyedVectors:  # in place: its owner expects it to train
             self.wv.__class__ = KeyedVectors
-        elif not isinstance(self.wv, KeyedVectors):
+        elif kind.__module__.startswith("gensim.") or not isinstance(
+            self.wv, keyedvectors.KeyedVectors
+        ):
             self.wv = KeyedVectors.from_gensim(self.wv)
+        elif not isinstance(self.wv, KeyedVectors):  # the user's own class keeps its methods
+            self.wv.__class__ = type(kind.__name__, (kind, KeyedVectors), {})
         return self.wv._gate
 
     build_vocab = takes_turn(stock.Word2Vec.build_vocab)
@@ -277,11 +283,21 @@ class VocabularyModel(stock.Word2Vec):
         result[had_row] = old[moved[had_row]]
         return result
 
-    @takes_turn
-    def predict_output_word(self, context_words_list: Sequence[Any], topn: int = 10) -> Any:
-        if hasattr(self, "syn1neg"):
+    @reads
+    def _while_aligned(self, read: Callable[[], Any]) -> Any:
+        """Call `read` on an aligned model. One that is already so need not wait for training."""
+        wv, names = self.wv, ["syn1neg", "cum_table"] * bool(self.negative) + ["syn1"] * self.hs
+        arrays = [wv.expandos.get("sample_int"), *(getattr(self, name, None) for name in names)]
+        sized = all(each is not None and len(each) == len(wv) for each in arrays)
+        if sized and wv._old_rows is None:
+            return read()
+        with self._gate.turn():
             self._align()
-        return super().predict_output_word(context_words_list, topn)
+            return read()
+
+    def predict_output_word(self, context_words_list: Sequence[Any], topn: int = 10) -> Any:
+        predict = partial(super().predict_output_word, context_words_list, topn)
+        return self._while_aligned(predict) if hasattr(self, "syn1neg") else predict()
 
     @takes_turn
     def score(

@@ -17,7 +17,7 @@ from .callbacks import MemoryCallback
 from .corpus.encoded import EncodedCorpus
 from .corpus.files import is_path, is_pipe
 from .corpus.sources import CorpusError, file_of
-from .gate import takes_turn
+from .gate import reads, takes_turn
 from .keyedvectors import KeyedVectors
 from .nonce.fitting import MAX_MEMORY_SIZE, MEMORY_SIZE
 from .session import Session
@@ -48,7 +48,10 @@ class _SessionMemory(MemoryCallback):
 
     def __init__(self, session: Session, memory_size: int) -> None:
         super().__init__((), memory_size)
-        self._session = session
+        self._session, session.keeps_text = session, True
+
+    def on_train_begin(self, model: Any) -> None:
+        """The text is studied after the first epoch, as the user's callbacks may yet change it."""
 
     def _read(self) -> EncodedCorpus:
         return self._session.text
@@ -123,6 +126,7 @@ class Word2Vec(storage.SavesSafely, VocabularyModel):
         report_delay: float = 1.0,
         compute_loss: bool = False,
         callbacks: Sequence[Any] = (),
+        **kwargs: Any,
     ) -> tuple[int, int]:
         """Train as gensim does, then refresh what `add_nonce` has learned."""
         corpus = corpus_file if corpus_iterable is None else corpus_iterable
@@ -131,6 +135,7 @@ class Word2Vec(storage.SavesSafely, VocabularyModel):
         # The user's callbacks may wait on other threads that write, so those go between epochs.
         with contextlib.nullcontext() if callbacks else self._gate.turn():
             callbacks = list(callbacks)
+            self._align()
             given = any(isinstance(each, MemoryCallback) for each in callbacks)
             if self.memory_size and not given and not self._hooked(corpus):
                 callbacks.insert(0, _SessionMemory(session, self.memory_size))
@@ -150,6 +155,7 @@ class Word2Vec(storage.SavesSafely, VocabularyModel):
                         report_delay,
                         compute_loss,
                         callbacks,
+                        **kwargs,
                     )
                 )
             except BaseException:
@@ -160,7 +166,8 @@ class Word2Vec(storage.SavesSafely, VocabularyModel):
                 session.close()
 
     def _clear_post_train(self) -> None:
-        _SESSION.get().close()
+        if session := _SESSION.get(None):
+            session.close()
         super()._clear_post_train()
 
     def _hooked(self, corpus: Any) -> bool:
@@ -179,20 +186,26 @@ class Word2Vec(storage.SavesSafely, VocabularyModel):
     @takes_turn
     def _train_epoch(
         self,
-        corpus: Any,
+        data_iterable: Any,
         cur_epoch: int = 0,
         total_examples: int | None = None,
         total_words: int | None = None,
-        **settings: Any,
+        queue_factor: int = 2,
+        report_delay: float = 1.0,
+        callbacks: Sequence[Any] = (),
     ) -> tuple[int, int, int]:
+        corpus, totals = data_iterable, (cur_epoch, total_examples, total_words)
         if self._hooked(corpus):
             self._align()
-            totals = {"total_examples": total_examples, "total_words": total_words}
-            return hooks.HookedEpoch(self).run(
-                corpus, is_path(corpus), cur_epoch=cur_epoch, **totals, **settings
-            )
-        with _SESSION.get().attached() as session:
-            return self._run_epoch(session, corpus, cur_epoch, total_examples, total_words)
+            return hooks.HookedEpoch(self).run(corpus, is_path(corpus), *totals)
+        session = _SESSION.get(None)
+        if session is None or session.model is not self:  # our `train` was passed over
+            session = Session(self, corpus, None, True, report_delay)
+        with session.attached(corpus):
+            return self._run_epoch(session, corpus, *totals)
+
+    def _train_epoch_corpusfile(self, corpus_file: Any, *args: Any, **kwargs: Any) -> Any:
+        return Word2Vec._train_epoch(self, corpus_file, *args, **kwargs)
 
     def _run_epoch(
         self,
@@ -257,25 +270,31 @@ class Word2Vec(storage.SavesSafely, VocabularyModel):
         )
         return tally.kept_words, tally.raw_words, tally.jobs
 
-    _train_epoch_corpusfile = _train_epoch
-
-    @takes_turn
+    @reads
     def __getstate__(self) -> dict[str, Any]:
-        return {k: v for k, v in vars(self).items() if k not in ("_encoded", "_constructing")}
+        state = {
+            k: v for k, v in vars(self).copy().items() if k not in ("_encoded", "_constructing")
+        }
+        if self._gate.training is not None:  # the output matrices are live, so this must be too
+            state["wv"] = self.wv._snapshot()
+            state["wv"].vectors = self._gate.training.copy()
+        return state
 
-    @takes_turn
+    @reads
     def __copy__(self) -> Self:
         """With vectors of its own: training one model must not leave the other half changed."""
         twin = object.__new__(type(self))
         twin.__dict__.update(self.__getstate__())
         for name in ("wv", "random", "lifecycle_events"):
-            setattr(twin, name, copy.copy(getattr(self, name, None)))
+            setattr(twin, name, copy.copy(getattr(twin, name, None)))
         return twin
 
-    @takes_turn
     def _shell(self) -> Any:
-        self._align()
-        return storage.shell(stock.Word2Vec, {**self.__getstate__(), "wv": self.wv._shell()})
+        def make() -> Any:
+            state = self.__getstate__()
+            return storage.shell(stock.Word2Vec, {**state, "wv": state["wv"]._shell()})
+
+        return self._while_aligned(make)
 
     @classmethod
     def load(
@@ -297,8 +316,7 @@ class Word2Vec(storage.SavesSafely, VocabularyModel):
                     f"{fname} holds a {type(model).__name__} model, which trains differently. "
                     "KeyedVectors.load reads its word vectors."
                 )
-            if not isinstance(model, cls):
-                model.__class__ = cls
+            storage.convert(model, cls)
 
         return storage.load(fname, mmap, adopt, trusted)._adopted(fname)
 

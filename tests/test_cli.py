@@ -209,3 +209,14 @@ def test_a_read_only_install_still_works():
         "wv.add_vectors(['a', 'b'], [[1, 0], [0, 1]]); wv.add_nonce('c', 'a c')"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_word_vectors_do_not_replace_the_richer_model_that_they_came_from(small, tmp_path):
+    model = gensim.models.FastText(small, bucket=100, vector_size=8, epochs=1)
+    gensim.models.fasttext.save_facebook_model(model, "ft.bin")
+    model.save("ft.model")
+    model.wv.save("ft.kv")
+    for file in list(tmp_path.iterdir()):
+        before, line = file.read_bytes(), f"add {file.name} -o {file.name} --overwrite blick"
+        assert "whole model" in RUNNER.invoke(main, [*line.split(), SENTENCE]).stderr
+        assert file.read_bytes() == before

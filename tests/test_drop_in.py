@@ -11,6 +11,7 @@ import gensim
 import numpy as np
 import pytest
 from conftest import PLAIN, write_corpus
+from gensim.models.callbacks import CallbackAny2Vec
 from gensim.models.word2vec import LineSentence
 from gensim.models.word2vec_inner import train_batch_sg
 
@@ -199,3 +200,71 @@ def test_an_upgrade_of_one_file_recompiles_the_kernels_of_another(tmp_path):
         )
         output = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
         assert output.strip() == expected
+
+
+@pytest.mark.parametrize("from_file", [False, True])
+def test_each_epoch_trains_on_what_a_callback_prepared(small, tmp_path, from_file):
+    class Prepares(CallbackAny2Vec):
+        def on_epoch_begin(self, model):
+            text.extend(small[:100])
+            write_corpus(path, text)
+
+    text, model = [], Word2Vec(small, epochs=1)
+    path = write_corpus(tmp_path / "text", text)
+    source = (None, path) if from_file else (text,)
+    assert model.train(*source, total_words=1, epochs=2, callbacks=[Prepares()])[1] == 3_600
+
+
+def test_an_epoch_trains_on_the_text_that_it_is_given(small):
+    class Swaps(Word2Vec):
+        def _train_epoch(self, data_iterable, fraction, **settings):
+            return super()._train_epoch(data_iterable=data_iterable[::fraction], **settings)
+
+    model = Swaps()
+    model.build_vocab(small)
+    assert model.train(small, total_examples=150, epochs=2, fraction=10)[1] == 3_600
+    assert gensim.models.Word2Vec.train(model, small, None, 150, epochs=1, fraction=10)[1] == 1_800
+
+
+def test_a_callback_may_build_a_smaller_vocabulary(small):
+    class Shrinks(CallbackAny2Vec):
+        def on_epoch_end(self, model):
+            model.build_vocab(small[:100])
+
+    wv = Word2Vec(small, callbacks=[Shrinks()]).wv
+    assert len(wv) < 100 and wv.infer_nonce("x", "the x metal0", method="mem2vec").any()
+
+
+def test_a_hook_may_change_the_model():
+    class Decays(Walker):
+        def _do_train_job(self, *args):
+            self.wv.vectors *= 0.999
+            assert self.predict_output_word(["a0"])
+            return super()._do_train_job(*args)
+
+    assert walker(Decays).train([[0]] * 500, total_examples=500, epochs=1)[0] == 10_000
+
+
+def test_a_subclass_keeps_its_own_vectors_class_and_state(small, tmp_path):
+    class Vectors(gensim.models.KeyedVectors):
+        def first(self):
+            return self.index_to_key[0]
+
+    class Model(Word2Vec):
+        def __init__(self, text):
+            self.wv = Vectors(100)
+            super().__init__(text)
+
+        def __setstate__(self, state):
+            vars(self).update(state, restored=True)
+
+    model = Model(small)
+    assert model.wv.first() == "the" and model.wv.add_nonce("blick", "the blick").any()
+    model.save(tmp_path / "model")
+    assert Model.load(tmp_path / "model").restored
+
+
+def test_a_model_with_reduced_vectors_can_be_saved(model, tmp_path):
+    model.wv.vectors, model.wv.vector_size = model.wv.vectors[:, :8].copy(), 8
+    model.save(tmp_path / "model")
+    np.testing.assert_array_equal(Word2Vec.load(tmp_path / "model").wv.vectors, model.wv.vectors)

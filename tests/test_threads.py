@@ -158,6 +158,8 @@ def test_a_corpus_sees_each_epochs_vectors_and_cannot_change_them(model, small):
         def __iter__(self):
             seen.append(model.wv["metal1"].tobytes())
             yield from small
+            assert len(seen) == 1 or not model.wv.vectors.flags.writeable
+            race([], [lambda: pickle.dumps(model), lambda: model.predict_output_word(["the"])])
             if len(seen) == 3:
                 model.wv.add_vector("blick", model.wv["the"])
 

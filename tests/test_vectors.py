@@ -133,7 +133,17 @@ def test_doc2vecs_integer_tags_are_found():
     documents = [gensim.models.doc2vec.TaggedDocument(["a", "b"], [tag]) for tag in (0, 1, "x")]
     tags = gensim.models.Doc2Vec(documents, min_count=1, vector_size=4).dv
     np.testing.assert_array_equal(KeyedVectors.from_gensim(tags)[1], tags[1])
-    assert 2 not in KeyedVectors.from_gensim(tags)
+    ours = KeyedVectors.from_gensim(tags)
+    ours[1] = np.ones(4)
+    assert 2 not in ours and len(ours) == 3
+
+
+def test_a_matrix_taken_from_other_vectors_is_not_rewritten_by_them(tiny):
+    other = copy.deepcopy(tiny)
+    other.vectors = tiny.vectors[:]
+    before = other.most_similar("a")
+    tiny["c"] = 100 * tiny["a"]
+    assert other.most_similar("a") == before
 
 
 def test_poincare_vectors_are_refused(tmp_path):
