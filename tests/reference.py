@@ -9,19 +9,21 @@ def loss(inputs, outputs, rates):
     return -(np.abs(rates) * log_expit(np.sign(rates) * (inputs @ outputs.T))).sum()
 
 
-def step(inputs, outputs, rates):
-    """The changes to both sides that descend `loss`."""
-    slopes = np.abs(rates) * ((rates > 0) - expit(inputs @ outputs.T))
-    slopes *= np.abs(inputs @ outputs.T) < 6  # gensim's guard against divergence
-    return slopes @ outputs, slopes.T @ inputs
+def slopes(inputs, outputs, rates):
+    """How fast `loss` falls with each score. From 6 on it is 0, as in gensim."""
+    scores = inputs @ outputs.T
+    return np.abs(rates) * ((rates > 0) - expit(scores)) * (np.abs(scores) < 6)
 
 
 def skip_gram(vectors, outputs, window, picks, rates, locks):
-    """Each word of the window predicts the picks. Returns the loss."""
+    """Score the window at once, then let its words move the picks in turn. Returns the loss."""
     before = loss(vectors[window], outputs[picks], rates)
-    for_inputs, for_outputs = step(vectors[window], outputs[picks], rates)
-    np.add.at(vectors, window, for_inputs * locks[window, None])
-    np.add.at(outputs, picks, for_outputs)
+    moved = outputs[picks]
+    for word, slope in zip(window, slopes(vectors[window], moved, rates), strict=True):
+        change = slope @ moved
+        moved += np.outer(slope, vectors[word])
+        vectors[word] += change * locks[word]
+    np.add.at(outputs, picks, moved - outputs[picks])
     return before
 
 

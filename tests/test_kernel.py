@@ -1,5 +1,7 @@
 """The kernel against the numpy reference, and the reference against numerical gradients."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 import reference
@@ -10,13 +12,13 @@ from gensim_fewshot.corpus.chunks import Chunk
 from gensim_fewshot.corpus.sources import hash_words
 from gensim_fewshot.training import cues
 from gensim_fewshot.training.epoch import Worker
-from gensim_fewshot.training.kernel import Rules
+from gensim_fewshot.training.kernel import JOB, SHARED_STEPS, Rules
 from gensim_fewshot.training.plan import Tree
 from gensim_fewshot.training.sampling import alias_table, keep_thresholds
-from gensim_fewshot.training.step import MAX_INPUTS
 from gensim_fewshot.training.tables import Weights
 
 WORDS, ALPHA = 40, 0.05
+TOGETHER = {0.025: 12, ALPHA: 6, 0.2: 1}  # the inputs of a step, by rate
 NO_TREE = Tree(np.zeros(1, np.int64), np.zeros(0, np.int32), np.zeros(0, np.int8))
 HASHES = hash_words(range(WORDS))
 
@@ -38,7 +40,7 @@ def rules(**changes):
     )._replace(**changes)
 
 
-def run(sentence, size, kind, settings, outputs=WORDS, hot=0):
+def run(sentence, size, kind, settings, outputs=WORDS, hot=0, alpha=ALPHA):
     """Train one sentence. Return the matrices before and after, the blocks, and the loss."""
     random = np.random.default_rng(size)
     before = [random.normal(0, size**-0.25, (rows, size)) for rows in (WORDS, outputs)]
@@ -46,7 +48,7 @@ def run(sentence, size, kind, settings, outputs=WORDS, hot=0):
     weights[0], weights[kind] = (Weights(each, range(hot), 1) for each in before)
     worker = Worker(0, weights, settings)
     chunk = Chunk(np.array(sentence, np.int32), np.array([0, len(sentence)]))
-    kept, loss = worker.train(chunk, (ALPHA, ALPHA), 7)
+    kept, loss = worker.train(chunk, (alpha, alpha), 7)
     plan = worker.scratch.plan
     blocks = [
         [(plan.picks[b], plan.rates[b]) for b in range(plan.starts[i], plan.starts[i + 1])]
@@ -55,26 +57,33 @@ def run(sentence, size, kind, settings, outputs=WORDS, hot=0):
     return before, (weights[0].matrix, weights[kind].matrix), blocks, loss
 
 
-def replay(before, sentence, blocks, settings):
+def batches(items, size):
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def replay(before, sentence, blocks, settings, alpha=ALPHA):
+    together = TOGETHER[alpha]
     loss, words = 0, [word for word in sentence if word >= 0]
     for i, own in enumerate(blocks):
-        window = words[max(i - settings.window, 0) : i] + words[i + 1 : i + 1 + settings.window]
+        left, right = words[max(i - settings.window, 0) : i], words[i + 1 : i + 1 + settings.window]
+        window = left[1:] + left[:1] + right  # the kernel's order
         if window and settings.cbow:
             loss += reference.cbow(*before, window, own, settings.locks, settings.cbow_mean)
-        for picks, rates in own if not settings.cbow else []:
-            for start in range(0, len(window), MAX_INPUTS):
-                part = window[start : start + MAX_INPUTS]
+        for share in batches(window, SHARED_STEPS * together) if not settings.cbow else []:
+            for (picks, rates), part in product(own, batches(share, together)):
                 loss += reference.skip_gram(*before, part, picks, rates, settings.locks)
-    return loss / ALPHA
+    return loss / alpha
 
 
 def test_reference_step_descends_the_loss():
     random = np.random.default_rng(0)
     inputs, outputs = random.normal(size=(3, 5)), random.normal(size=(4, 5))
     rates = np.array([0.5, -0.5, -1.5, 0])
-    for change, side in zip(reference.step(inputs, outputs, rates), (inputs, outputs), strict=True):
+    small, moved = 1e-7, (inputs.copy(), outputs.copy())
+    reference.skip_gram(*moved, [0, 1, 2], [0, 1, 2, 3], small * rates, np.ones(3))
+    for after, side in zip(moved, (inputs, outputs), strict=True):
         slope = reference.numerical_gradient(lambda: reference.loss(inputs, outputs, rates), side)
-        np.testing.assert_allclose(change, -slope, atol=1e-7)
+        np.testing.assert_allclose((after - side) / small, -slope, atol=1e-5)
 
 
 @pytest.mark.parametrize("mean", [True, False])
@@ -94,7 +103,7 @@ def test_reference_cbow_follows_the_gradient(mean):
 @given(
     size=st.sampled_from([1, 7, 16, 17, 100, 300]),
     negative=st.sampled_from([1, 5, 6, 15]),
-    window=st.sampled_from([1, 3, 9]),
+    window=st.sampled_from([1, 3, 6]),
     cbow=st.booleans(),
     mean=st.booleans(),
     order=st.permutations(range(WORDS)),
@@ -111,6 +120,34 @@ def test_negative_sampling_matches_the_reference(size, negative, window, cbow, m
         assert (picks[0], rates[0]) == (word, pytest.approx(ALPHA))
         noise = np.where(picks[1 : negative + 1] == word, 0, -ALPHA)
         np.testing.assert_allclose(rates[1:], np.pad(noise, (0, len(rates) - 1 - negative)))
+
+
+@pytest.mark.parametrize("alpha", TOGETHER)
+@pytest.mark.parametrize("negative", [1, 7])
+def test_wide_windows_with_repeats_match_the_reference(alpha, negative):
+    """All the noise is one word, so that the last draws stand for the earlier ones too."""
+    sentence = np.random.default_rng(0).integers(12, size=30).tolist()
+    settings = rules(window=20, negative=negative, noise=alias_table(np.eye(WORDS)[3]))
+    before, after, blocks, loss = run(sentence, 4, 1, settings, alpha=alpha)
+    assert loss == pytest.approx(replay(before, sentence, blocks, settings, alpha), rel=1e-3)
+    np.testing.assert_allclose(after, before, atol=1e-3)
+
+
+@pytest.mark.parametrize(("alpha", "draws"), [(0.025, 1), (ALPHA, 2), (0.2, 10)])
+def test_a_higher_rate_shares_negatives_among_fewer_inputs(alpha, draws):
+    outputs, sentence = 100_000, list(range(21))
+    settings = rules(window=20, negative=1, noise=alias_table(np.ones(outputs)))
+    before, after, _, _ = run(sentence, 4, 1, settings, outputs, alpha=alpha)
+    moved = (after[1] != before[1].astype(np.float32)).any(axis=1)
+    assert moved[WORDS:].sum() == pytest.approx(draws * len(sentence), rel=0.1)
+
+
+@pytest.mark.parametrize(("jobs", "last"), [(0.1, 0.04), (1, 0.04), (4, 0.01)])
+def test_the_rate_is_held_through_a_job(jobs, last):
+    weights = [Weights(np.zeros((rows, 4)), range(0), 1) for rows in (WORDS, WORDS, 0, 0)]
+    worker, length = Worker(0, weights, rules()), int(jobs * JOB)
+    worker.train(Chunk(np.zeros(length, np.int32), np.array([0, length])), (0.04, 0.0), 7)
+    assert worker.scratch.plan.rates[0, 0] == pytest.approx(last)
 
 
 @pytest.mark.parametrize("cbow", [False, True])

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..corpus.chunks import Chunk
 from .kernel import AHEAD, RUN, Rules, Scratch, train_chunk
-from .plan import NOISE_PERIOD, Kept, Plan
+from .plan import Kept, Plan, noise_period
 from .simd import LANES
 from .step import MAX_INPUTS, OUTPUTS
 from .tables import Weights, aligned_zeros
@@ -40,11 +40,12 @@ class Worker:
         height = (
             RUN * blocks + AHEAD + LANES
         )  # prefetches and whole-register reads overrun a little
+        period = min(noise_period(rules.window), RUN)
         plan = Plan(
             starts=np.zeros(RUN + 1, np.uint32),
             picks=np.zeros((height, OUTPUTS), np.uint32),
             rates=np.zeros((height, OUTPUTS), np.float32),
-            draws=np.zeros((NOISE_PERIOD, max(rules.negative + 1, OUTPUTS)), np.uint32),
+            draws=np.zeros((period, max(rules.negative + 1, OUTPUTS)), np.uint32),
         )
         self.scratch = Scratch(
             plan,

@@ -4,16 +4,28 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..jit import Array, helper, kernel
+from ..jit import Array, helper, kernel, scramble
 from .cues import CueIndex
-from .plan import Kept, Plan, Tree, draw_noise, keep_tokens, plan_cues, plan_negatives, plan_tree
+from .plan import (
+    Kept,
+    Plan,
+    Tree,
+    draw_noise,
+    keep_tokens,
+    plan_cues,
+    plan_negatives,
+    plan_tree,
+    redraw,
+)
 from .simd import LANES, advance, load, prefetch, spread, store
-from .step import MAX_INPUTS, differentiate, log_loss, score, update
+from .step import differentiate, inputs_per_step, log_loss, score, update
 from .tables import LINE, Table, locate, merge
 
 RUN = 256  # tokens planned at a time; the plan stays in the nearest cache
 AHEAD = 2  # blocks between a row's prefetch and its use
+SHARED_STEPS = 2  # then a window gets fresh negatives: one pushed on and on is only noise
 MERGE_EVERY = 32  # runs
+JOB = 10_000  # gensim holds the rate for so many tokens, which on a short text keeps it far higher
 WORDS, NODES, BINS = range(3)  # the three kinds of output
 
 
@@ -87,17 +99,21 @@ def apply_plan(
     kept: Kept,
     start: int,
     end: int,
-    alone: bool,
+    kind: int,
+    together: int,
+    seed: int,
     inputs: Array,
-    outputs: Array,
+    table: Table,
     rules: Rules,
     scratch: Scratch,
 ) -> float:
     """Step through the plan for kept tokens start..end, and return the loss times the rate.
 
-    The inputs of a token are its window, or with `alone` the token itself.
+    The inputs of a token are its window, or for cues the token itself. A step takes `together`
+    of them.
     """
-    plan, scores = scratch.plan, scratch.scores
+    plan, scores, outputs = scratch.plan, scratch.scores, table.rows
+    alone = kind == BINS
     pooling = rules.cbow and not alone
     loss = 0.0
     for centre in range(start, end):
@@ -117,18 +133,28 @@ def apply_plan(
             pool(inputs, window, 1 / len(window) if rules.cbow_mean else 1.0, scratch.pooled)
             source, rows, locks = scratch.pooled, scratch.pooled_row, scratch.pooled_lock
 
-        for block in blocks:
-            fetch(outputs, six(plan.picks, block + AHEAD))
-            picks = six(plan.picks, block)
-            part = 0
-            while part < len(rows):
-                some = rows[part : part + MAX_INPUTS]
-                score(source, some, outputs, picks, scores)
-                if rules.compute_loss:
-                    loss += log_loss(scores, len(some), plan.rates, block)
-                differentiate(scores, len(some), plan.rates, block)
-                update(source, some, locks[part:], outputs, picks, scores)
-                part = advance(part, MAX_INPUTS)
+        done = 0
+        while True:
+            stop = min(done + SHARED_STEPS * together, len(rows))
+            for block in blocks:
+                fetch(outputs, six(plan.picks, block + AHEAD))
+                picks = six(plan.picks, block)
+                part = done
+                while part < stop:
+                    some = rows[part : part + together]
+                    score(source, some, outputs, picks, scores)
+                    if rules.compute_loss:
+                        loss += log_loss(scores, len(some), plan.rates, block)
+                    differentiate(scores, len(some), plan.rates, block)
+                    update(source, some, locks[part:], outputs, picks, scores)
+                    part = advance(part, together)
+            if stop == len(rows):
+                break
+            done = stop
+            if kind == WORDS:
+                seed = np.int64(scramble(seed))
+                redraw(rules.noise, rules.negative, table, seed, blocks.start, plan)
+                fetch(outputs, six(plan.picks, blocks.start))
 
         if pooling:
             scale = 1.0 if rules.cbow_mean else 1 / len(window)
@@ -155,6 +181,7 @@ def train_chunk(
     for i in range(count):
         kept.rows[i], kept.locks[i] = locate(inputs, kept.words[i]), rules.locks[kept.words[i]]
     tables = (inputs, *outputs)
+    jobs = max((len(ids) + JOB // 2) // JOB, 1)
     loss = 0.0
     for start in range(0, count + RUN, RUN):
         if start % (RUN * MERGE_EVERY) == 0 or start >= count:
@@ -163,7 +190,9 @@ def train_chunk(
         if start >= count:
             break
         end = min(start + RUN, count)
-        alpha: Any = np.float32(alphas[0] + (alphas[1] - alphas[0]) * start / count)
+        done = kept.places[start] * jobs // len(ids) / jobs
+        alpha: Any = np.float32(alphas[0] + (alphas[1] - alphas[0]) * done)
+        together = inputs_per_step(alpha)
         words, plan = kept.words[start:end], scratch.plan
         for kind in range(len(outputs)):
             if not active[kind]:
@@ -192,7 +221,7 @@ def train_chunk(
                     plan,
                 )
             scaled = apply_plan(
-                kept, start, end, kind == BINS, inputs.rows, table.rows, rules, scratch
+                kept, start, end, kind, together, ~dice, inputs.rows, table, rules, scratch
             )
             if kind != BINS and alpha > 0:  # the loss keeps gensim's meaning: words, not cues
                 loss += scaled / alpha

@@ -16,10 +16,6 @@ from .simd import advance, prefetch
 from .step import OUTPUTS
 from .tables import Table, locate
 
-# Within a run, tokens this far apart meet the same negatives, whose rows are then still in cache.
-# Their windows do not overlap, so each input sees as many distinct negatives as it would otherwise.
-NOISE_PERIOD = 32
-
 
 class Kept(NamedTuple):
     """The tokens of a chunk that survive subsampling. Windows are taken over these."""
@@ -39,7 +35,7 @@ class Plan(NamedTuple):
     starts: Array
     picks: Array  # (blocks, OUTPUTS) output rows
     rates: Array  # their signed rates; see `step`
-    draws: Array  # (NOISE_PERIOD, places in a token's blocks) negatives
+    draws: Array  # (noise period, places in a token's blocks) negatives
 
 
 class Tree(NamedTuple):
@@ -75,9 +71,23 @@ def keep_tokens(
     return count
 
 
+def noise_period(window: int) -> int:
+    """Tokens this far apart meet the same negatives, whose rows are then still in cache.
+
+    It is a power of two that spans three whole windows, so no input meets one draw twice.
+    """
+    return max(32, 1 << (6 * window).bit_length())
+
+
+@helper
+def turn(draws: Array, token: int) -> int:
+    """The row of `draws` that holds a token's negatives."""
+    return token & (len(draws) - 1)
+
+
 @helper
 def draw_noise(noise: Array, table: Table, seed: int, draws: Array) -> None:
-    """Draw the negatives for a run of tokens. Token i uses draws[i % NOISE_PERIOD]."""
+    """Draw the negatives for a run of tokens."""
     flat = 0
     for i in range(len(draws)):
         for j in range(draws.shape[1]):
@@ -87,11 +97,11 @@ def draw_noise(noise: Array, table: Table, seed: int, draws: Array) -> None:
 
 @helper
 def plan_negatives(words: Array, negative: int, table: Table, alpha: float, plan: Plan) -> None:
-    """Each word, and `negative` draws that its whole window shares (Ji et al. 2016)."""
+    """Each word, and `negative` draws that its window shares (Ji et al. 2016)."""
     block = 0
     for i in range(len(words)):
         own = locate(table, words[i])
-        draws = plan.draws[i % NOISE_PERIOD]
+        draws = plan.draws[turn(plan.draws, i)]
         first, done = block, 0
         while done <= negative:
             for j in range(OUTPUTS):
@@ -100,6 +110,18 @@ def plan_negatives(words: Array, negative: int, table: Table, alpha: float, plan
             block, done = advance(block, 1), advance(done, OUTPUTS)
         plan.picks[first, 0], plan.rates[first, 0] = own, alpha
         plan.starts[i + 1] = block
+
+
+@helper
+def redraw(noise: Array, negative: int, table: Table, seed: int, first: int, plan: Plan) -> None:
+    """Give fresh negatives to the word whose blocks start at `first`."""
+    own, alpha = plan.picks[first, 0], plan.rates[first, 0]
+    place = 1
+    while place <= negative:
+        other = locate(table, draw(noise, scramble(seed + place)))
+        at = first + place // OUTPUTS, place % OUTPUTS
+        plan.picks[at], plan.rates[at] = other, 0 if other == own else -alpha
+        place = advance(place, 1)
 
 
 @helper
@@ -157,7 +179,7 @@ def plan_cues(
             for j in range(OUTPUTS):
                 own, other = (
                     locate(table, plan.picks[block, j]),
-                    plan.draws[block % NOISE_PERIOD, j],
+                    plan.draws[turn(plan.draws, block), j],
                 )
                 plan.picks[block, j] = own if j < found else other
                 plan.rates[block, j] = alpha if j < found else noise_rate

@@ -13,7 +13,14 @@ from .simd import LANES, advance, load, spread, store, totals
 
 LIMIT = 6.0  # as in gensim, a score this large gets no gradient; high rates diverge otherwise
 OUTPUTS = 6  # gensim's default is one positive and five negatives; twelve sums fit AVX2's registers
-MAX_INPUTS = 12  # an output takes its inputs' updates all at once, and too many would overshoot
+MAX_INPUTS = 12
+MAX_PUSH = 0.31  # the rate times the inputs of a step: all twelve fit at gensim's default rate
+
+
+@helper
+def inputs_per_step(alpha: float) -> int:
+    """A step scores all its inputs before it moves an output, so too many would overshoot."""
+    return max(int(MAX_PUSH / max(alpha, MAX_PUSH / (MAX_INPUTS + 0.5))), 1)
 
 
 @helper
@@ -74,31 +81,32 @@ def differentiate(scores: Array, count: int, rates: Array, block: int) -> None:
 def update(
     inputs: Array, rows: Array, locks: Array, outputs: Array, picks: Any, slopes: Array
 ) -> None:
-    """Move both sides, each by the other's old value.
+    """Move both sides, an input at a time, as gensim does.
 
-    inputs[rows] += locks * (slopes @ outputs[picks]); outputs[picks] += slopes.T @ inputs[rows]
+    Each input meets the outputs as the inputs before it have left them. That draws the inputs of a
+    window towards each other, and a graph's communities are much the weaker without it.
     """
     column = 0
     while column < inputs.shape[1]:
-        o0, o1 = load(outputs, picks[0], column), load(outputs, picks[1], column)
-        o2, o3 = load(outputs, picks[2], column), load(outputs, picks[3], column)
-        o4, o5 = load(outputs, picks[4], column), load(outputs, picks[5], column)
-        d0 = d1 = d2 = d3 = d4 = d5 = spread(0.0)
+        b0, b1 = load(outputs, picks[0], column), load(outputs, picks[1], column)
+        b2, b3 = load(outputs, picks[2], column), load(outputs, picks[3], column)
+        b4, b5 = load(outputs, picks[4], column), load(outputs, picks[5], column)
+        o0, o1, o2, o3, o4, o5 = b0, b1, b2, b3, b4, b5
         i = 0
         while i < len(rows):
             x = load(inputs, rows[i], column)
             g0, g1, g2 = slopes[i, 0], slopes[i, 1], slopes[i, 2]
             g3, g4, g5 = slopes[i, 3], slopes[i, 4], slopes[i, 5]
-            d0, d1, d2 = d0 + x * g0, d1 + x * g1, d2 + x * g2
-            d3, d4, d5 = d3 + x * g3, d4 + x * g4, d5 + x * g5
             change = (o0 * g0 + o1 * g1 + o2 * g2) + (o3 * g3 + o4 * g4 + o5 * g5)
             store(inputs, rows[i], column, x + change * locks[i])
+            o0, o1, o2 = o0 + x * g0, o1 + x * g1, o2 + x * g2
+            o3, o4, o5 = o3 + x * g3, o4 + x * g4, o5 + x * g5
             i = advance(i, 1)
-        # Loaded again, because two picks may be the same row.
-        store(outputs, picks[0], column, load(outputs, picks[0], column) + d0)
-        store(outputs, picks[1], column, load(outputs, picks[1], column) + d1)
-        store(outputs, picks[2], column, load(outputs, picks[2], column) + d2)
-        store(outputs, picks[3], column, load(outputs, picks[3], column) + d3)
-        store(outputs, picks[4], column, load(outputs, picks[4], column) + d4)
-        store(outputs, picks[5], column, load(outputs, picks[5], column) + d5)
+        # Added to a fresh load, because two picks may be the same row.
+        store(outputs, picks[0], column, o0 + (load(outputs, picks[0], column) - b0))
+        store(outputs, picks[1], column, o1 + (load(outputs, picks[1], column) - b1))
+        store(outputs, picks[2], column, o2 + (load(outputs, picks[2], column) - b2))
+        store(outputs, picks[3], column, o3 + (load(outputs, picks[3], column) - b3))
+        store(outputs, picks[4], column, o4 + (load(outputs, picks[4], column) - b4))
+        store(outputs, picks[5], column, o5 + (load(outputs, picks[5], column) - b5))
         column = advance(column, LANES)
