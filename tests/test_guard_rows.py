@@ -11,6 +11,7 @@ from gensim_fewshot.training.epoch import Worker
 from gensim_fewshot.training.kernel import RUN
 from gensim_fewshot.training.plan import Tree
 from gensim_fewshot.training.sampling import alias_table, keep_thresholds
+from gensim_fewshot.training.schedule import Schedule
 from gensim_fewshot.training.tables import Weights
 
 GUARD = 32  # rows on each side
@@ -54,7 +55,9 @@ def setting(seed, objectives, cbow):
         Weights(random.normal(0, 0.1, (height, size)), range(min(hot, height)), workers)
         for height in heights
     ]
-    return Worker(workers - 1, weights, settings), chunk, pick(0.02, 0.02, 0.06, 0.4), size
+    worker = Worker(workers - 1, weights, settings, Schedule(workers))
+    worker.warm_up = 0
+    return worker, chunk, pick(0.02, 0.02, 0.06, 0.4), size
 
 
 def train_guarded(worker, chunk, alpha, filling):

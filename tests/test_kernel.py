@@ -12,9 +12,10 @@ from gensim_fewshot.corpus.chunks import Chunk
 from gensim_fewshot.corpus.sources import hash_words
 from gensim_fewshot.training import cues
 from gensim_fewshot.training.epoch import Worker
-from gensim_fewshot.training.kernel import JOB, SHARED_STEPS, Rules
+from gensim_fewshot.training.kernel import SHARED_STEPS, Rules
 from gensim_fewshot.training.plan import Tree
 from gensim_fewshot.training.sampling import alias_table, keep_thresholds
+from gensim_fewshot.training.schedule import JOB, Schedule
 from gensim_fewshot.training.tables import Weights
 
 WORDS, ALPHA = 40, 0.05
@@ -46,7 +47,8 @@ def run(sentence, size, kind, settings, outputs=WORDS, hot=0, alpha=ALPHA):
     before = [random.normal(0, size**-0.25, (rows, size)) for rows in (WORDS, outputs)]
     weights = [Weights(np.zeros((0, 1)), range(0), 1) for _ in range(4)]
     weights[0], weights[kind] = (Weights(each, range(hot), 1) for each in before)
-    worker = Worker(0, weights, settings)
+    worker = Worker(0, weights, settings, Schedule(1))
+    worker.warm_up = 0
     chunk = Chunk(np.array(sentence, np.int32), np.array([0, len(sentence)]))
     kept, loss = worker.train(chunk, (alpha, alpha), 7)
     plan = worker.scratch.plan
@@ -142,12 +144,25 @@ def test_a_higher_rate_shares_negatives_among_fewer_inputs(alpha, draws):
     assert moved[WORDS:].sum() == pytest.approx(draws * len(sentence), rel=0.1)
 
 
+def last_rate(schedule, number, length, alphas):
+    """The rate at which a worker ends a chunk."""
+    weights = [Weights(np.zeros((rows, 4)), range(0), 2) for rows in (WORDS, WORDS, 0, 0)]
+    worker = Worker(number, weights, rules(), schedule)
+    worker.train(Chunk(np.zeros(length, np.int32), np.array([0, length])), alphas, 7)
+    return worker.scratch.plan.rates[0, 0]
+
+
 @pytest.mark.parametrize(("jobs", "last"), [(0.1, 0.04), (1, 0.04), (4, 0.01)])
 def test_the_rate_is_held_through_a_job(jobs, last):
-    weights = [Weights(np.zeros((rows, 4)), range(0), 1) for rows in (WORDS, WORDS, 0, 0)]
-    worker, length = Worker(0, weights, rules()), int(jobs * JOB)
-    worker.train(Chunk(np.zeros(length, np.int32), np.array([0, length])), (0.04, 0.0), 7)
-    assert worker.scratch.plan.rates[0, 0] == pytest.approx(last)
+    assert last_rate(Schedule(1), 0, int(jobs * JOB), (0.04, 0.0)) == pytest.approx(last)
+
+
+def test_a_late_chunk_trains_at_the_rate_that_the_others_have_reached():
+    schedule = Schedule(2)
+    last_rate(schedule, 1, 100, (0.03, 0.01))
+    assert last_rate(schedule, 0, 100, (0.04, 0.03)) == pytest.approx(0.02)
+    schedule.restart()
+    assert last_rate(schedule, 0, 100, (0.04, 0.03)) == pytest.approx(0.04)
 
 
 @pytest.mark.parametrize("cbow", [False, True])

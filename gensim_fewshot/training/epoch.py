@@ -11,9 +11,10 @@ import numpy as np
 from ..corpus.chunks import Chunk
 from .kernel import AHEAD, RUN, Rules, Scratch, train_chunk
 from .plan import Kept, Plan, noise_period
+from .schedule import Schedule
 from .simd import LANES
 from .step import MAX_INPUTS, OUTPUTS
-from .tables import Weights, aligned_zeros
+from .tables import WARM_UP, Weights, aligned_zeros
 
 
 @dataclass
@@ -30,11 +31,15 @@ class Tally:
 class Worker:
     """What one thread needs to itself."""
 
-    def __init__(self, number: int, weights: list[Weights], rules: Rules) -> None:
+    def __init__(
+        self, number: int, weights: list[Weights], rules: Rules, schedule: Schedule
+    ) -> None:
+        self.number, self.schedule = number, schedule
         self.inputs, *outputs = (each.table(number) for each in weights)
         self.outputs = tuple(outputs)
         self.active = tuple(len(each.matrix) > 0 for each in weights[1:])
         self.rules = rules
+        self.warm_up = WARM_UP // len(schedule.board)  # tokens still to train on shared rows alone
         longest = max(rules.negative + 1, np.diff(rules.tree.starts).max(initial=0))
         blocks = -(-longest // OUTPUTS)  # for one token
         height = (
@@ -59,17 +64,24 @@ class Worker:
         """Return the number of tokens kept, and the loss."""
         words, rows, locks, *places = np.empty((len(Kept._fields), len(chunk.ids)), np.uint32)
         kept = Kept(words, rows, locks.view(np.float32), *places)
-        return train_chunk(
+        tables = (self.inputs, *self.outputs)
+        if self.warm_up > 0:
+            tables = tuple(each._replace(hot_count=0) for each in tables)
+        count, loss = train_chunk(
             *chunk,
             alphas,
+            self.schedule.board,
+            self.number,
             seed,
-            self.inputs,
-            self.outputs,
+            tables[0],
+            tables[1:],
             self.active,
             self.rules,
             kept,
             self.scratch,
         )
+        self.warm_up -= count
+        return count, loss
 
 
 def run_epoch(

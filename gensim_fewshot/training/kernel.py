@@ -17,6 +17,7 @@ from .plan import (
     plan_tree,
     redraw,
 )
+from .schedule import rate_at
 from .simd import LANES, advance, load, prefetch, spread, store
 from .step import differentiate, inputs_per_step, log_loss, score, update
 from .tables import LINE, Table, locate, merge
@@ -25,7 +26,6 @@ RUN = 256  # tokens planned at a time; the plan stays in the nearest cache
 AHEAD = 2  # blocks between a row's prefetch and its use
 SHARED_STEPS = 2  # then a window gets fresh negatives: one pushed on and on is only noise
 MERGE_EVERY = 32  # runs
-JOB = 10_000  # gensim holds the rate for so many tokens, which on a short text keeps it far higher
 WORDS, NODES, BINS = range(3)  # the three kinds of output
 
 
@@ -152,7 +152,7 @@ def apply_plan(
                 break
             done = stop
             if kind == WORDS:
-                seed = np.int64(scramble(seed))
+                seed = int(np.int64(scramble(seed)))
                 redraw(rules.noise, rules.negative, table, seed, blocks.start, plan)
                 fetch(outputs, six(plan.picks, blocks.start))
 
@@ -168,6 +168,8 @@ def train_chunk(
     ids: Array,
     bounds: Array,
     alphas: tuple[float, float],
+    board: Array,
+    worker: int,
     seed: int,
     inputs: Table,
     outputs: tuple[Table, ...],
@@ -181,17 +183,16 @@ def train_chunk(
     for i in range(count):
         kept.rows[i], kept.locks[i] = locate(inputs, kept.words[i]), rules.locks[kept.words[i]]
     tables = (inputs, *outputs)
-    jobs = max((len(ids) + JOB // 2) // JOB, 1)
     loss = 0.0
     for start in range(0, count + RUN, RUN):
+        place = np.int64(kept.places[start]) if start < count else len(ids)
+        alpha: Any = np.float32(rate_at(board, worker, alphas, int(place), len(ids)))
         if start % (RUN * MERGE_EVERY) == 0 or start >= count:
             for i in range(len(tables)):
                 merge(tables[i], start > 0)
         if start >= count:
             break
         end = min(start + RUN, count)
-        done = kept.places[start] * jobs // len(ids) / jobs
-        alpha: Any = np.float32(alphas[0] + (alphas[1] - alphas[0]) * done)
         together = inputs_per_step(alpha)
         words, plan = kept.words[start:end], scratch.plan
         for kind in range(len(outputs)):

@@ -11,6 +11,8 @@ import numpy as np
 from ..jit import Array, helper
 
 LINE = 16  # floats in a cache line
+# Young rows grow the same way in every worker, and `merge` would count that growth only once.
+WARM_UP = 1_000_000  # tokens, over all workers, before the copies are used
 
 
 class Table(NamedTuple):
