@@ -18,6 +18,7 @@ from .training import cues, huffman
 from .training.epoch import Worker
 from .training.kernel import Rules
 from .training.sampling import alias_table, keep_thresholds
+from .training.schedule import Schedule
 from .training.tables import Weights
 
 SKIP_GRAM_CUE_WEIGHT = 0.6
@@ -89,6 +90,7 @@ class Session:
         try:
             if not self.workers:
                 self._attach()
+            self.workers[0].schedule.restart()
             yield
         finally:
             if self._watched:
@@ -122,7 +124,8 @@ class Session:
         inputs = Weights(model.wv.vectors, range(hot), threads)
         self.inputs = inputs.matrix
         self._freeze()
-        self.workers = [Worker(number, [inputs, *outputs], rules) for number in range(threads)]
+        weights, schedule = [inputs, *outputs], Schedule(threads)
+        self.workers = [Worker(number, weights, rules, schedule) for number in range(threads)]
 
     def _freeze(self) -> None:
         """Refuse changes to `wv`, which the working copy would undo."""
