@@ -14,8 +14,8 @@ sequences = runpy.run_path(str(Path(__file__).parents[1] / "benchmarks" / "seque
 graph, baskets = sequences["graph"], sequences["baskets"]
 
 CASES = {
-    "node2vec": (lambda: graph(400, 8, 5, 60), {"window": 10, "vector_size": 64}),
-    "tree": (lambda: graph(300, 6, 10, 40), {"window": 10, "hs": 1, "negative": 0}),
+    "node2vec": (lambda: graph(1000, 10, 5, 80), {"window": 10, "vector_size": 64}),
+    "tree": (lambda: graph(300, 6, 10, 40), {"window": 10, "hs": 1, "negative": 0, "epochs": 2}),
     "high rate": (lambda: graph(300, 6, 10, 40), {"window": 10, "alpha": 0.2}),
     "one negative for a wide window": (
         lambda: graph(1000, 15, 5, 20, hubs=0.7),
