@@ -14,7 +14,7 @@ from .plan import Kept, Plan, noise_period
 from .schedule import Schedule
 from .simd import LANES
 from .step import MAX_INPUTS, OUTPUTS
-from .tables import WARM_UP, Weights, aligned_zeros
+from .tables import CACHE, WARM_UP, Weights, aligned_zeros
 
 
 @dataclass
@@ -45,7 +45,9 @@ class Worker:
         height = (
             RUN * blocks + AHEAD + LANES
         )  # prefetches and whole-register reads overrun a little
-        period = min(noise_period(rules.window), RUN)
+        # Reusing negatives adds noise, and saves little where every row stays in cache anyway.
+        cached = weights[1].matrix.nbytes <= CACHE
+        period = RUN if cached else min(noise_period(rules.window), RUN)
         plan = Plan(
             starts=np.zeros(RUN + 1, np.uint32),
             picks=np.zeros((height, OUTPUTS), np.uint32),

@@ -11,6 +11,7 @@ import numpy as np
 from ..jit import Array, helper
 
 LINE = 16  # floats in a cache line
+CACHE = 2**20  # bytes that a core has to itself
 # Young rows grow the same way in every worker, and `merge` would count that growth only once.
 WARM_UP = 1_000_000  # tokens, over all workers, before the copies are used
 
