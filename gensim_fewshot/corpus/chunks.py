@@ -9,7 +9,7 @@ from ..jit import Array
 
 # Chunks start small, so that a short text still keeps several workers busy, and grow until a
 # worker's wait for the GIL is negligible beside its work.
-_SMALLEST, _LARGEST = 8_000, 128_000
+_SMALLEST, _LARGEST = 10_000, 128_000
 
 
 class Chunk(NamedTuple):
