@@ -18,6 +18,7 @@ from .nonce.memory import Memory
 from .store import VectorStore, gate_of, locks_of
 
 _TOKENS_PER_READ = 2_000  # a read costs about a hundred steps of word2vec, so it runs on a sample
+_LAST_EPOCHS = 10  # enough to fill the memory from a tiny text, whose epochs take less than a read
 
 
 class MemoryCallback(CallbackAny2Vec):
@@ -74,8 +75,11 @@ class MemoryCallback(CallbackAny2Vec):
             self._studied(model)
 
     def on_epoch_end(self, model: Any) -> None:
-        wv = model.wv
-        alpha = model.alpha + (model.min_alpha - model.alpha) * (self._epoch + 0.5) / model.epochs
+        wv, self._epoch = model.wv, self._epoch + 1
+        tiny = self._study is not None and self._study.tokens < _TOKENS_PER_READ
+        if tiny and self._epoch <= model.epochs - _LAST_EPOCHS:
+            return
+        alpha = model.alpha + (model.min_alpha - model.alpha) * (self._epoch - 0.5) / model.epochs
         with gate_of(wv).turn(), self._editing(wv) as matrix:
             study, space = self._studied(model), attributes.space_of(wv)
             space.vectors = matrix
@@ -84,7 +88,6 @@ class MemoryCallback(CallbackAny2Vec):
             # The extra reads fill the memory. On a short text they must not outweigh the training.
             rates = alpha * min(due / reads, 1) * locks_of(wv)
             study.remember(self._memory, self.memory_size, space, reads, rates)
-        self._epoch += 1
 
     def on_train_end(self, model: Any) -> None:
         wv = model.wv

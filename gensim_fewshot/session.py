@@ -17,7 +17,7 @@ from .store import INFERRED, locks_of
 from .training import cues, huffman
 from .training.epoch import Worker
 from .training.kernel import Rules
-from .training.sampling import alias_table, keep_thresholds
+from .training.sampling import alias_table, has_long_tail, keep_thresholds
 from .training.schedule import Schedule
 from .training.tables import Weights
 
@@ -177,6 +177,8 @@ class Session:
             cbow_mean=bool(model.cbow_mean),
             window=int(model.window),
             shrink_windows=bool(model.shrink_windows),
+            # It holds a graph's communities together, but makes rare words resemble their contexts.
+            in_turn=not has_long_tail(columns["count"]),
             negative=int(model.negative),
             cue_weight=self._cue_weight(),
             compute_loss=bool(model.compute_loss),

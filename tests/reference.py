@@ -15,12 +15,12 @@ def slopes(inputs, outputs, rates):
     return np.abs(rates) * ((rates > 0) - expit(scores)) * (np.abs(scores) < 6)
 
 
-def skip_gram(vectors, outputs, window, picks, rates, locks):
-    """Score the window at once, then let its words move the picks in turn. Returns the loss."""
+def skip_gram(vectors, outputs, window, picks, rates, locks, in_turn=True):
+    """Score the window at once, then let its words move the picks. Returns the loss."""
     before = loss(vectors[window], outputs[picks], rates)
     moved = outputs[picks]
     for word, slope in zip(window, slopes(vectors[window], moved, rates), strict=True):
-        change = slope @ moved
+        change = slope @ (moved if in_turn else outputs[picks])
         moved += np.outer(slope, vectors[word])
         vectors[word] += change * locks[word]
     np.add.at(outputs, picks, moved - outputs[picks])

@@ -14,7 +14,7 @@ from gensim_fewshot.training import cues
 from gensim_fewshot.training.epoch import Worker
 from gensim_fewshot.training.kernel import SHARED_STEPS, Rules
 from gensim_fewshot.training.plan import Tree
-from gensim_fewshot.training.sampling import alias_table, keep_thresholds
+from gensim_fewshot.training.sampling import alias_table, has_long_tail, keep_thresholds
 from gensim_fewshot.training.schedule import JOB, Schedule
 from gensim_fewshot.training.tables import Weights
 
@@ -30,6 +30,7 @@ def rules(**changes):
         cbow_mean=True,
         window=3,
         shrink_windows=False,
+        in_turn=True,
         negative=5,
         cue_weight=0.5,
         compute_loss=True,
@@ -73,7 +74,9 @@ def replay(before, sentence, blocks, settings, alpha=ALPHA):
             loss += reference.cbow(*before, window, own, settings.locks, settings.cbow_mean)
         for share in batches(window, SHARED_STEPS * together) if not settings.cbow else []:
             for (picks, rates), part in product(own, batches(share, together)):
-                loss += reference.skip_gram(*before, part, picks, rates, settings.locks)
+                loss += reference.skip_gram(
+                    *before, part, picks, rates, settings.locks, settings.in_turn
+                )
     return loss / alpha
 
 
@@ -126,10 +129,13 @@ def test_negative_sampling_matches_the_reference(size, negative, window, cbow, m
 
 @pytest.mark.parametrize("alpha", TOGETHER)
 @pytest.mark.parametrize("negative", [1, 7])
-def test_wide_windows_with_repeats_match_the_reference(alpha, negative):
+@pytest.mark.parametrize("in_turn", [False, True])
+def test_wide_windows_with_repeats_match_the_reference(alpha, negative, in_turn):
     """All the noise is one word, so that the last draws stand for the earlier ones too."""
     sentence = np.random.default_rng(0).integers(12, size=30).tolist()
-    settings = rules(window=20, negative=negative, noise=alias_table(np.eye(WORDS)[3]))
+    settings = rules(
+        window=20, in_turn=in_turn, negative=negative, noise=alias_table(np.eye(WORDS)[3])
+    )
     before, after, blocks, loss = run(sentence, 4, 1, settings, alpha=alpha)
     assert loss == pytest.approx(replay(before, sentence, blocks, settings, alpha), rel=1e-3)
     np.testing.assert_allclose(after, before, atol=1e-3)
@@ -223,3 +229,9 @@ def test_alias_table_gives_each_item_its_share(weights):
     stay = table[:, 0] / (2**32 - 1)
     shares = (stay + np.bincount(table[:, 1], 1 - stay, len(weights))) / len(weights)
     np.testing.assert_allclose(shares, np.array(weights) / sum(weights), atol=1e-6)
+
+
+def test_only_a_long_text_has_a_long_tail():
+    zipf = 10**6 // np.arange(1, 100_000)
+    assert has_long_tail(zipf) and not has_long_tail(zipf + 100)  # each node starts some walks
+    assert not has_long_tail(np.full(1000, 8))

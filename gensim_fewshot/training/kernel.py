@@ -36,6 +36,7 @@ class Rules(NamedTuple):
     cbow_mean: bool
     window: int
     shrink_windows: bool
+    in_turn: bool  # see `step.update`
     negative: int
     cue_weight: float
     compute_loss: bool
@@ -146,7 +147,7 @@ def apply_plan(
                     if rules.compute_loss:
                         loss += log_loss(scores, len(some), plan.rates, block)
                     differentiate(scores, len(some), plan.rates, block)
-                    update(source, some, locks[part:], outputs, picks, scores)
+                    update(source, some, locks[part:], outputs, picks, scores, rules.in_turn)
                     part = advance(part, together)
             if stop == len(rows):
                 break

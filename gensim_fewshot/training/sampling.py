@@ -19,6 +19,12 @@ def keep_thresholds(counts: Array, sample: float) -> Array:
     return np.asarray(np.minimum(share, 1.0) * _ALWAYS, np.uint32)
 
 
+def has_long_tail(counts: Array) -> bool:
+    """Whether most words are rare, and far rarer than the average, as in a long text."""
+    median = np.median(counts)
+    return bool(median <= 30 and counts.mean() >= 6 * median)
+
+
 def alias_table(weights: Array) -> Array:
     """Walker's table for `draw`. Row i holds a 32-bit threshold and the item to use above it."""
     table = np.empty((len(weights), 2), np.uint32)

@@ -79,12 +79,18 @@ def differentiate(scores: Array, count: int, rates: Array, block: int) -> None:
 
 @helper
 def update(
-    inputs: Array, rows: Array, locks: Array, outputs: Array, picks: Any, slopes: Array
+    inputs: Array,
+    rows: Array,
+    locks: Array,
+    outputs: Array,
+    picks: Any,
+    slopes: Array,
+    in_turn: bool,
 ) -> None:
-    """Move both sides, an input at a time, as gensim does.
+    """Move both sides.
 
-    Each input meets the outputs as the inputs before it have left them. That draws the inputs of a
-    window towards each other, and a graph's communities are much the weaker without it.
+    With `in_turn`, each input meets the outputs as the inputs before it have left them, as in
+    gensim. That draws the inputs of a window towards each other.
     """
     column = 0
     while column < inputs.shape[1]:
@@ -97,7 +103,10 @@ def update(
             x = load(inputs, rows[i], column)
             g0, g1, g2 = slopes[i, 0], slopes[i, 1], slopes[i, 2]
             g3, g4, g5 = slopes[i, 3], slopes[i, 4], slopes[i, 5]
-            change = (o0 * g0 + o1 * g1 + o2 * g2) + (o3 * g3 + o4 * g4 + o5 * g5)
+            if in_turn:
+                change = (o0 * g0 + o1 * g1 + o2 * g2) + (o3 * g3 + o4 * g4 + o5 * g5)
+            else:
+                change = (b0 * g0 + b1 * g1 + b2 * g2) + (b3 * g3 + b4 * g4 + b5 * g5)
             store(inputs, rows[i], column, x + change * locks[i])
             o0, o1, o2 = o0 + x * g0, o1 + x * g1, o2 + x * g2
             o3, o4, o5 = o3 + x * g3, o4 + x * g4, o5 + x * g5
