@@ -9,10 +9,10 @@ from common import header, parse, row, timed, unit
 from tasks import COLUMNS, Tasks, skip_gram, stock_cbow
 
 from gensim_fewshot import KeyedVectors, Word2Vec
+from gensim_fewshot._util.linalg import nearest
 from gensim_fewshot.nonce import adapter, features, fitting, mixer, network
 from gensim_fewshot.nonce.inference import Inferrer
 from gensim_fewshot.nonce.space import Space
-from gensim_fewshot.vectors import nearest
 
 
 def windowed(guess):

@@ -13,7 +13,7 @@ from common import WORKERS, cosines, header, interval, parse, row, timed, unit
 from scipy.stats import spearmanr
 
 from gensim_fewshot import BrownClusters, Word2Vec
-from gensim_fewshot.vectors import count_ahead
+from gensim_fewshot._util.linalg import count_ahead
 
 SETTINGS = {"sg": 1, "min_count": 1, "workers": WORKERS}
 

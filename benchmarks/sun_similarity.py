@@ -10,9 +10,10 @@ from gensim.parsing.preprocessing import STOPWORDS
 from scipy.special import expit
 from tasks import Tasks, skip_gram
 
-from gensim_fewshot import KeyedVectors, attributes
+from gensim_fewshot import KeyedVectors
 from gensim_fewshot.corpus.encoded import EncodedCorpus
 from gensim_fewshot.evaluation import datasets
+from gensim_fewshot.model import fits
 from gensim_fewshot.nonce import memory
 from gensim_fewshot.nonce.fitting import Study
 from gensim_fewshot.nonce.inference import Fitted
@@ -126,12 +127,12 @@ def figure_3(data, tasks):
             row(f"temperature {temperature}", *nonce_cells(tasks, tasks.guess("mem2vec")))
     tasks = copy.copy(tasks)
     tasks.kv = KeyedVectors.from_gensim(tasks.kv)
-    space = attributes.space_of(tasks.kv)
-    study = Study(space, attributes.match(tasks.kv, EncodedCorpus(data.shards(0, 6))), seed=1)
+    space = fits.space_of(tasks.kv)
+    study = Study(space, fits.match(tasks.kv, EncodedCorpus(data.shards(0, 6))), seed=1)
     for size in (200, 2_000, 20_000, 50_000):
         state = memory.Memory.empty(tasks.kv.vector_size)
         study.remember(state, size, space, 2 * size)
-        attributes.write_fitted(tasks.kv, Fitted(state))
+        fits.write_fitted(tasks.kv, Fitted(state))
         row(f"{size:,} slots", *nonce_cells(tasks, tasks.guess("mem2vec")))
 
 

@@ -4,8 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .brown import BrownClusters
     from .callbacks import MemoryCallback
-    from .clusters.brown import BrownClusters
     from .indexer import AnnoyIndexer
     from .keyedvectors import KeyedVectors
     from .word2vec import Word2Vec
@@ -15,7 +15,7 @@ __all__ = ["AnnoyIndexer", "BrownClusters", "KeyedVectors", "MemoryCallback", "W
 
 _MODULES = {
     "AnnoyIndexer": ".indexer",
-    "BrownClusters": ".clusters.brown",
+    "BrownClusters": ".brown",
     "KeyedVectors": ".keyedvectors",
     "MemoryCallback": ".callbacks",
     "Word2Vec": ".word2vec",

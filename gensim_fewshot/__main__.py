@@ -1,5 +1,5 @@
 """`python -m gensim_fewshot`."""
 
-from .cli import main
+from .cli.main import main
 
 main(prog_name="gensim-fewshot")

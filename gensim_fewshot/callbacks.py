@@ -7,15 +7,15 @@ from typing import Any
 import numpy as np
 from gensim.models.callbacks import CallbackAny2Vec
 
-from . import attributes
+from ._util.jit import Array
 from .corpus.encoded import EncodedCorpus
-from .corpus.files import is_pipe
 from .corpus.sources import Corpus, CorpusError, file_of, is_one_shot
-from .jit import Array
+from .model import fits
+from .model.rows import VectorStore, gate_of, locks_of
 from .nonce.fitting import MEMORY_SIZE, Study, check_memory_size
 from .nonce.inference import Inferrer
 from .nonce.memory import Memory
-from .store import VectorStore, gate_of, locks_of
+from .text.reading import is_pipe
 
 _TOKENS_PER_READ = 2_000  # a read costs about a hundred steps of word2vec, so it runs on a sample
 _LAST_EPOCHS = 10  # enough to fill the memory from a tiny text, whose epochs take less than a read
@@ -62,10 +62,10 @@ class MemoryCallback(CallbackAny2Vec):
         if self._study is None or wv.index_to_key[: len(self._words)] != self._words:
             # In proportion to the training that it follows, of which CBOW does less.
             effort = min(model.epochs / 5, 4) * (1 if model.sg else 0.7)
-            matched = attributes.match(wv, self._read())
-            self._study = Study(attributes.space_of(wv), matched, model.seed, effort)
+            matched = fits.match(wv, self._read())
+            self._study = Study(fits.space_of(wv), matched, model.seed, effort)
             self._words: list[Any] = list(wv.index_to_key)
-            earlier = attributes.read_fitted(wv).within(self.memory_size)
+            earlier = fits.read_fitted(wv).within(self.memory_size)
             self._memory = earlier.memory or Memory.empty(wv.vector_size)
         return self._study
 
@@ -81,7 +81,7 @@ class MemoryCallback(CallbackAny2Vec):
             return
         alpha = model.alpha + (model.min_alpha - model.alpha) * (self._epoch - 0.5) / model.epochs
         with gate_of(wv).turn(), self._editing(wv) as matrix:
-            study, space = self._studied(model), attributes.space_of(wv)
+            study, space = self._studied(model), fits.space_of(wv)
             space.vectors = matrix
             due = study.tokens / _TOKENS_PER_READ
             reads = min(int(due) + 64, self.memory_size)
@@ -92,8 +92,8 @@ class MemoryCallback(CallbackAny2Vec):
     def on_train_end(self, model: Any) -> None:
         wv = model.wv
         with gate_of(wv).turn():
-            study, space = self._studied(model), attributes.space_of(wv)
-            earlier = Inferrer(space, attributes.read_fitted(wv).within(self.memory_size))
+            study, space = self._studied(model), fits.space_of(wv)
+            earlier = Inferrer(space, fits.read_fitted(wv).within(self.memory_size))
             fitted, _ = study.fit(space, self._memory, earlier, study.outweighs(earlier.fitted))
-            attributes.write_fitted(wv, fitted)
+            fits.write_fitted(wv, fitted)
         self._study = None

@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 from typing import Any
 
-from .jit import Array
+from ._util.jit import Array
 
 
 def have_annoy() -> bool:

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from . import attributes
+from ._util.jit import Array
 from .corpus.encoded import EncodedCorpus
-from .corpus.files import is_path
 from .corpus.matched import MatchedCorpus
-from .corpus.matching import Examples, Matcher, key_for
 from .corpus.sources import Corpus
-from .jit import Array
+from .model import fits
+from .model.rows import VectorStore
 from .nonce.inference import Inferrer, Queries
-from .store import VectorStore
+from .text.matching import Examples, Matcher, key_for
+from .text.reading import is_path
 
 
 class Guesser:
@@ -20,8 +20,8 @@ class Guesser:
         if len(wv.vectors) != len(wv) or not wv.key_to_index:
             raise ValueError("There are no vectors yet. Train or load some first.")
         self._evidence = wv._version.evidence
-        self.inferrer = Inferrer(attributes.space_of(wv), attributes.read_fitted(wv))
-        self.matcher = Matcher(wv.key_to_index, attributes.usable_rows(wv))
+        self.inferrer = Inferrer(fits.space_of(wv), fits.read_fitted(wv))
+        self.matcher = Matcher(wv.key_to_index, fits.usable_rows(wv))
 
     @classmethod
     def of(cls, wv: VectorStore) -> "Guesser":
@@ -49,6 +49,4 @@ class Guesser:
 
     def read(self, wv: VectorStore, corpus: Corpus) -> MatchedCorpus:
         """A file's lines are matched like typed sentences; token lists are taken as they are."""
-        return attributes.match(
-            wv, EncodedCorpus(corpus), self.matcher if is_path(corpus) else None
-        )
+        return fits.match(wv, EncodedCorpus(corpus), self.matcher if is_path(corpus) else None)

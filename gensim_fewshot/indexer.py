@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from ._util.jit import Array
+from ._util.linalg import row_norms
 from .forest import plant
-from .gate import Gate, reads
-from .jit import Array
 from .keyedvectors import KeyedVectors
-from .vectors import row_norms
+from .model.gate import Gate, reads
 
 
 class AnnoyIndexer:

@@ -7,23 +7,23 @@ from typing import Any
 
 import numpy as np
 
-from . import attributes, rare_words
+from ._util.jit import Array
 from .corpus.contexts import sample_contexts
-from .corpus.files import PathLike
 from .corpus.matched import MatchedCorpus
-from .corpus.matching import Examples, Sentences, key_for
 from .corpus.sources import Corpus
 from .evaluation import datasets, fewshot
-from .gate import reads, takes_turn
 from .guesser import Guesser
-from .jit import Array
+from .model import fits, rare_words
+from .model.conversion import PersistentVectors
+from .model.gate import reads, takes_turn
+from .model.rows import INFERRED
 from .nonce import explain
 from .nonce.fitting import MEMORY_SIZE, check_memory_size, fit_text
 from .nonce.inference import METHODS, Inferrer, Queries
 from .nonce.trials import top_size
 from .reports import Explanation, FitReport, RareWordReport, Scored
-from .store import INFERRED
-from .vector_io import PersistentVectors
+from .text.matching import Examples, Sentences, key_for
+from .text.reading import PathLike
 
 logger = logging.getLogger(__name__)
 
@@ -49,19 +49,15 @@ class KeyedVectors(PersistentVectors):
         return self._fit(Guesser.of(self).read(self, corpus), memory_size, seed)
 
     def _fit(self, text: MatchedCorpus, memory_size: int = MEMORY_SIZE, seed: int = 1) -> FitReport:
-        earlier = Inferrer(
-            attributes.space_of(self), attributes.read_fitted(self).within(memory_size)
-        )
+        earlier = Inferrer(fits.space_of(self), fits.read_fitted(self).within(memory_size))
         # Without counts, the longest text so far tells how common each word is.
-        recount = (
-            attributes.real_counts(self) is None and text.counts.sum() >= earlier.fitted.tokens
-        )
-        space = attributes.space_of(self, text_shares=text.shares) if recount else earlier.space
+        recount = fits.real_counts(self) is None and text.counts.sum() >= earlier.fitted.tokens
+        space = fits.space_of(self, text_shares=text.shares) if recount else earlier.space
         fitted, report = fit_text(space, text, memory_size, seed, earlier)
         with self._gate.alone():
             if recount and report.kept != "earlier":
-                self.expandos[attributes.SHARE] = text.shares
-            attributes.write_fitted(self, fitted)
+                self.expandos[fits.SHARE] = text.shares
+            fits.write_fitted(self, fitted)
         return report
 
     @reads
@@ -181,7 +177,7 @@ class KeyedVectors(PersistentVectors):
         if not len(ids):
             return []
         chances = wanted * _OCCURRENCES / np.maximum(counts, 1)
-        wanted[:size] = ~attributes.column(self, INFERRED, bool)
+        wanted[:size] = ~fits.column(self, INFERRED, bool)
         contexts = sample_contexts(text.chunks(wanted), chances, np.random.default_rng(1)).select(
             ids
         )

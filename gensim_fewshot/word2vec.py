@@ -12,19 +12,20 @@ import numpy as np
 from gensim.models import word2vec as stock
 from typing_extensions import Self
 
-from . import hooks, storage
 from .callbacks import MemoryCallback
 from .corpus.encoded import EncodedCorpus
-from .corpus.files import is_path, is_pipe
 from .corpus.sources import CorpusError, file_of
-from .gate import reads, takes_turn
+from .files import gensim_format
+from .files.word2vec_format import MAX_DIMENSIONS
 from .keyedvectors import KeyedVectors
+from .model import hooks
+from .model.gate import reads, takes_turn
+from .model.session import Session
+from .model.vocabulary import VocabularyModel
 from .nonce.fitting import MAX_MEMORY_SIZE, MEMORY_SIZE
-from .session import Session
+from .text.reading import is_path, is_pipe
 from .training import cues
 from .training.epoch import Tally, run_epoch
-from .vector_files import MAX_DIMENSIONS
-from .vocabulary import VocabularyModel
 
 logger = logging.getLogger(stock.__name__)
 
@@ -61,7 +62,7 @@ class _SessionMemory(MemoryCallback):
         return super()._editing(wv) if matrix is None else contextlib.nullcontext(matrix)
 
 
-class Word2Vec(storage.SavesSafely, VocabularyModel):
+class Word2Vec(gensim_format.SavesSafely, VocabularyModel):
     """A drop-in for `gensim.models.Word2Vec`: every argument and default is gensim's.
 
     Parameters
@@ -292,7 +293,7 @@ class Word2Vec(storage.SavesSafely, VocabularyModel):
     def _shell(self) -> Any:
         def make() -> Any:
             state = self.__getstate__()
-            return storage.shell(stock.Word2Vec, {**state, "wv": state["wv"]._shell()})
+            return gensim_format.shell(stock.Word2Vec, {**state, "wv": state["wv"]._shell()})
 
         return self._while_aligned(make)
 
@@ -316,9 +317,9 @@ class Word2Vec(storage.SavesSafely, VocabularyModel):
                     f"{fname} holds a {type(model).__name__} model, which trains differently. "
                     "KeyedVectors.load reads its word vectors."
                 )
-            storage.convert(model, cls)
+            gensim_format.convert(model, cls)
 
-        return storage.load(fname, mmap, adopt, trusted)._adopted(fname)
+        return gensim_format.load(fname, mmap, adopt, trusted)._adopted(fname)
 
     def _adopted(self, source: Any) -> Self:
         """Fill in what a model of gensim's lacks."""

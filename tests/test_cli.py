@@ -12,9 +12,9 @@ from click.testing import CliRunner
 from conftest import snapshot
 
 from gensim_fewshot import KeyedVectors
-from gensim_fewshot.cli import main
+from gensim_fewshot._util.linalg import unit
+from gensim_fewshot.cli.main import main
 from gensim_fewshot.evaluation import fewshot
-from gensim_fewshot.vectors import unit
 
 RUNNER = CliRunner()
 RUNNER.mix_stderr = False  # the default from click 8.2

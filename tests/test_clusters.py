@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gensim_fewshot import BrownClusters, KeyedVectors, Word2Vec
+from gensim_fewshot._util.linalg import row_norms, unit
 from gensim_fewshot.clusters import bigrams
 from gensim_fewshot.clusters.merges import merge_order
-from gensim_fewshot.vectors import row_norms, unit
 
 TEXTS = st.lists(st.sampled_from("abcdefghij"), min_size=20, max_size=150)
 

@@ -9,10 +9,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gensim_fewshot import Word2Vec
-from gensim_fewshot.corpus import files
 from gensim_fewshot.corpus.contexts import sample_contexts
 from gensim_fewshot.corpus.encoded import EncodedCorpus
-from gensim_fewshot.corpus.matching import SLOT, Matcher
+from gensim_fewshot.text import reading
+from gensim_fewshot.text.matching import SLOT, Matcher
 
 SPACES = [chr(code) for code in range(0x3001) if chr(code).isspace()]
 
@@ -25,11 +25,11 @@ def decoded(corpus):
 
 @given(text=st.text(st.sampled_from([*SPACES, *"ab\0é€\u2030\u00a1😀\n "]), max_size=200))
 def test_files_split_as_python_splits(text, tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "_BLOCK", 7)
+    monkeypatch.setattr(reading, "_BLOCK", 7)
     (path := tmp_path / "text").write_bytes(text.encode())
     lines = text.replace("\r", "\n").split("\n")
     assert decoded(path) == [line.split() for line in lines if line.split()]
-    assert [line.split() for _, line in files.read_lines(path) if line.split()] == decoded(path)
+    assert [line.split() for _, line in reading.read_lines(path) if line.split()] == decoded(path)
 
 
 @pytest.mark.parametrize(

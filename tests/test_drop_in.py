@@ -158,7 +158,8 @@ TRAIN = """
 import multiprocessing, sys, threading
 from gensim.test.utils import common_texts
 def train():
-    from gensim_fewshot import BrownClusters, Word2Vec
+    from gensim_fewshot import BrownClusters
+    from gensim_fewshot import Word2Vec
     model = Word2Vec(common_texts * 500)
     model.wv.add_nonce("blick", "human blick")
     BrownClusters.fit(common_texts, 3, progress=True)
@@ -191,12 +192,13 @@ def test_an_upgrade_of_one_file_recompiles_the_kernels_of_another(tmp_path):
     ignore = shutil.ignore_patterns("__pycache__")
     shutil.copytree(Path(gensim_fewshot.__file__).parent, package, ignore=ignore)
     (package / "outer.py").write_text(
-        "from .inner import value\nfrom .jit import kernel\n@kernel\ndef run(): return value()"
+        "from .inner import value\nfrom ._util.jit import kernel\n"
+        "@kernel\ndef run(): return value()"
     )
     program = "from gensim_fewshot.outer import run; print(run(), len(run.stats.cache_hits))"
     for value, expected in [(1, "1 0"), (1, "1 1"), (22, "22 0")]:
         (package / "inner.py").write_text(
-            f"from .jit import helper\n@helper\ndef value(): return {value}"
+            f"from ._util.jit import helper\n@helper\ndef value(): return {value}"
         )
         output = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, text=True)
         assert output.strip() == expected

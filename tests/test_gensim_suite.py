@@ -12,7 +12,7 @@ import pytest
 from gensim.test.utils import datapath
 
 from gensim_fewshot import KeyedVectors, Word2Vec
-from gensim_fewshot.model_files import open_model
+from gensim_fewshot.cli.models import open_model
 
 
 def test_gensims_own_tests_pass_on_our_classes(tmp_path):

@@ -7,11 +7,11 @@ from hypothesis import strategies as st
 from reference import numerical_gradient
 from scipy.special import expit, log_expit, log_softmax
 
+from gensim_fewshot._util.linalg import dots, nearest, unit
 from gensim_fewshot.corpus.contexts import RADIUS, from_sentences
 from gensim_fewshot.nonce import features, memory, mixer, network
 from gensim_fewshot.nonce.space import Space
 from gensim_fewshot.nonce.spelling import SpellingIndex
-from gensim_fewshot.vectors import dots, nearest, unit
 
 
 @pytest.fixture

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
 from gensim_fewshot import Word2Vec
-from gensim_fewshot.vectors import unit
+from gensim_fewshot._util.linalg import unit
 
 TEXT = topic_corpus(300)
 PICKS = st.integers(0, 10**6)

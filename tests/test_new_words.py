@@ -9,9 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gensim_fewshot import KeyedVectors, Word2Vec
+from gensim_fewshot._util.linalg import row_norms, unit
 from gensim_fewshot.nonce import addressing
 from gensim_fewshot.nonce.inference import METHODS
-from gensim_fewshot.vectors import row_norms, unit
 
 EXAMPLES = {
     f"blick{i}": f"the blick{i} the {topic}1 blick{(i + 1) % 8} the {topic}2"

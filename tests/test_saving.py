@@ -19,8 +19,9 @@ import gensim
 import numpy as np
 import pytest
 
-from gensim_fewshot import BrownClusters, KeyedVectors, Word2Vec, locks, maps
+from gensim_fewshot import BrownClusters, KeyedVectors, Word2Vec
 from gensim_fewshot.evaluation.plot import plot_ranks
+from gensim_fewshot.files import locks, maps
 
 SIDE = "m.vectors.npy"
 

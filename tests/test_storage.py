@@ -13,7 +13,8 @@ import numpy as np
 import pytest
 from conftest import snapshot, topic_of
 
-from gensim_fewshot import KeyedVectors, Word2Vec, storage
+from gensim_fewshot import KeyedVectors, Word2Vec
+from gensim_fewshot.files import gensim_format
 
 SENTENCE = "the blick the metal1 to metal81"
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -208,7 +209,7 @@ def test_damaged_and_missing_files_are_named(model, tmp_path, name, mmap):
 
 def test_a_newer_format_is_refused(model, tmp_path, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(storage, "FORMAT", 99)
+        patch.setattr(gensim_format, "FORMAT", 99)
         model.save(tmp_path / "model")
     for load in (Word2Vec.load, KeyedVectors.load):
         with pytest.raises(ValueError, match="format version 99"):

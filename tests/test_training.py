@@ -15,8 +15,8 @@ from gensim.models.word2vec import LineSentence
 from gensim.test.utils import common_texts, lee_corpus_list
 
 from gensim_fewshot import KeyedVectors, MemoryCallback, Word2Vec
+from gensim_fewshot._util.linalg import unit
 from gensim_fewshot.training import epoch
-from gensim_fewshot.vectors import unit
 
 
 class Counted:

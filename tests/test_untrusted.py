@@ -14,7 +14,7 @@ from gensim.test.utils import common_texts, datapath
 from scipy import sparse
 
 from gensim_fewshot import BrownClusters, KeyedVectors, Word2Vec
-from gensim_fewshot.unpickling import unpickle
+from gensim_fewshot.files.unpickling import unpickle
 
 PROTOCOLS = range(pickle.HIGHEST_PROTOCOL + 1)
 

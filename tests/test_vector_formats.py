@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from gensim_fewshot import KeyedVectors
-from gensim_fewshot.model_files import open_model
+from gensim_fewshot.cli.models import open_model
 
 ODD_KEYS = ["a", "1", "\x01\x02", "naïve", "\x80", "3,5"]
 

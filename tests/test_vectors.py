@@ -10,7 +10,7 @@ from conftest import snapshot
 from gensim.models.poincare import PoincareModel
 
 from gensim_fewshot import AnnoyIndexer, KeyedVectors
-from gensim_fewshot.vectors import unit
+from gensim_fewshot._util.linalg import unit
 
 
 @pytest.fixture

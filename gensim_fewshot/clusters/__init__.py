@@ -1,1 +1,1 @@
-"""Brown clusters, their files, and smoothing of rare words by them."""
+"""Brown clusters: exchange makes the classes, and merges make their tree."""

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from .._util.jit import Array
 from ..corpus.chunks import Chunk
-from ..jit import Array
 
 _BATCH = 2**22  # tokens counted at a time; only distinct pairs outlive a batch
 

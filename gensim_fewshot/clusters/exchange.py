@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from ..jit import Array, helper, kernel
-from ..progress import progress_bar
+from .._util.jit import Array, helper, kernel
+from .._util.progress import progress_bar
 from .bigrams import Neighbours, class_bigrams, neighbours
 
 _RUN = 2048  # words between looks at the progress bar and at Ctrl-C

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..jit import Array, helper, kernel
+from .._util.jit import Array, helper, kernel
 from .exchange import fast_log, growth
 
 

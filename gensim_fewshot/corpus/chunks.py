@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import Array
+from .._util.jit import Array
 
 # Chunks start small, so that a short text still keeps several workers busy, and grow until a
 # worker's wait for the GIL is negligible beside its work.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import Array
+from .._util.jit import Array
 from .chunks import Chunk, offsets, spans
 
 RADIUS = 32  # tokens kept on either side; further ones say little, and sentences may be endless

@@ -7,8 +7,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..jit import Array
-from ..progress import progress_bar
+from .._util.jit import Array
+from .._util.progress import progress_bar
 from .chunks import Chunk
 from .sources import Corpus, read_words
 

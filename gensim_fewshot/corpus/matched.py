@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ..jit import Array
+from .._util.jit import Array
+from ..text.matching import Matcher
 from .chunks import Chunk, offsets, spans
 from .encoded import EncodedCorpus
-from .matching import Matcher
 
 
 class MatchedCorpus:

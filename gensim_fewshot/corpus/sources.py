@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from gensim.models.word2vec import LineSentence
 
-from ..jit import Array
+from .._util.jit import Array
+from ..text.reading import PathLike, is_path, is_pipe, read_blocks
 from .chunks import Chunk, cut_chunks
-from .files import PathLike, is_path, is_pipe, read_blocks
 from .tokenizer import MAX_SENTENCE, split_blocks
 
 Corpus = PathLike | Iterable[Sequence[Any]]

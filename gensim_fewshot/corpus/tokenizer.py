@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..jit import Array, helper, kernel, scramble
+from .._util.jit import Array, helper, kernel, scramble
 
 MAX_SENTENCE = 10_000  # longer lines are split, as gensim's LineSentence does
 

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 from scipy.stats import spearmanr
 
-from ..corpus.files import PathLike, read_lines
-from ..corpus.matching import PLACEHOLDER, Examples
+from .._util.jit import Array
+from .._util.linalg import count_ahead, dots, unit
 from ..guesser import Guesser
-from ..jit import Array
-from ..store import VectorStore
-from ..vectors import count_ahead, dots, unit
+from ..model.rows import VectorStore
+from ..text.matching import PLACEHOLDER, Examples
+from ..text.reading import PathLike, read_lines
 
 Guess = Callable[[Examples], Array]  # a vector for each example; zero for a refusal
 

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from .. import attributes
+from .._util.linalg import unit
 from ..corpus.contexts import sample_contexts
-from ..corpus.files import PathLike
 from ..corpus.matched import MatchedCorpus
+from ..model import fits
 from ..nonce.fitting import MEMORY_SIZE, fit_text
 from ..nonce.inference import METHODS, Fitted, Inferrer, Queries
-from ..vectors import unit
+from ..text.reading import PathLike
 from .datasets import Ranks, rank_guesses
 from .plot import plot_ranks
 
@@ -75,7 +75,7 @@ def evaluate(
     if words < 1 or min(shots, default=0) < 1:
         raise ValueError("words and every one of shots must be at least 1.")
     random = np.random.default_rng(seed)
-    counts = text.counts[: len(wv)] * (attributes.space_of(wv).shares > 0) * wv.vectors.any(axis=1)
+    counts = text.counts[: len(wv)] * (fits.space_of(wv).shares > 0) * wv.vectors.any(axis=1)
     # Common enough to have a trustworthy vector, but not the few words that every sentence needs.
     least = max(*shots, min(100, np.sort(counts)[::-1][: 10 * words][-1]))
     pool = np.flatnonzero(counts >= least)
@@ -87,7 +87,7 @@ def evaluate(
         )
     hidden = random.choice(pool, min(words, len(pool) // 5), replace=False)
 
-    space = attributes.space_of(wv, hidden, text.shares)
+    space = fits.space_of(wv, hidden, text.shares)
     inferrer = Inferrer(
         space, fit_text(space, text, MEMORY_SIZE, seed, Inferrer(space, Fitted()))[0]
     )

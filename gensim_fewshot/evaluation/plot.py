@@ -4,8 +4,8 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from ..corpus.files import PathLike
-from ..staging import staged
+from ..files.staging import staged
+from ..text.reading import PathLike
 
 
 def new_figure(path: PathLike) -> Any:

@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from .._util.jit import Array
+from .._util.linalg import unit
+from .._util.progress import progress_bar
 from ..corpus.contexts import Contexts
-from ..jit import Array
-from ..progress import progress_bar
-from ..vectors import unit
 from . import features, network
 from .network import Weights
 from .space import Space

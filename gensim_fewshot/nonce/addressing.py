@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from .._util.jit import Array
+from .._util.linalg import dots, nearest
 from ..forest import have_annoy, plant
-from ..jit import Array
-from ..vectors import dots, nearest
 
 ANNOY_FROM = 50_000_000  # numbers in the keys; below this, the exact product is faster
 _TREES = 20

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from .._util.jit import Array
 from ..corpus.chunks import Chunk
 from ..corpus.contexts import Contexts, locate_slots, pick_slots
-from ..jit import Array
 from .network import ridge
 from .space import Space, add_contexts, sum_contexts
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from .._util.jit import Array
+from .._util.linalg import row_norms
 from ..corpus.contexts import Contexts
-from ..jit import Array
-from ..vectors import row_norms
 from . import mixer
 from .inference import Inferrer, Queries
 

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._util.jit import Array, helper, kernel
+from .._util.linalg import add_scaled, dot, dots, row_norms, unit
 from ..corpus.contexts import RADIUS, Contexts
-from ..jit import Array, helper, kernel
-from ..vectors import add_scaled, dot, dots, row_norms, unit
 from .network import Weights
 from .space import Space
 

@@ -6,12 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 
+from .._util.jit import Array
+from .._util.linalg import unit
 from ..corpus.contexts import sample_contexts
 from ..corpus.matched import MatchedCorpus
 from ..corpus.sources import hash_words
-from ..jit import Array
 from ..reports import FitReport
-from ..vectors import unit
 from . import adapter, alacarte, memory, mixer
 from .adapter import Episodes
 from .inference import Fitted, Inferrer

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..jit import Array
-from ..vectors import unit
+from .._util.jit import Array
+from .._util.linalg import unit
 
 
 def _lengths(words: Sequence[Any]) -> Array:

@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._util.jit import Array
+from .._util.linalg import blend, unit
+from .._util.progress import progress_bar
 from ..corpus.contexts import Contexts
-from ..jit import Array
-from ..progress import progress_bar
-from ..vectors import blend, unit
 from . import adapter, alacarte, memory, mixer
 from .addressing import Addresses
 from .memory import Memory

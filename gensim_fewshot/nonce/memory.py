@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
+from .._util.jit import Array
+from .._util.linalg import blend, dots, nearest, softmax, unit
 from ..corpus.contexts import Contexts
-from ..jit import Array
-from ..vectors import blend, dots, nearest, softmax, unit
 from .space import Space
 
 # The paper gives none of these. They were tuned on the training splits of Nonce and Chimeras.

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
+from .._util.jit import Array
+from .._util.linalg import blend, dots, row_norms, softmax, unit
 from ..corpus.chunks import offsets
 from ..corpus.contexts import Contexts
-from ..jit import Array
-from ..vectors import blend, dots, row_norms, softmax, unit
 from . import network
 from .network import Weights
 

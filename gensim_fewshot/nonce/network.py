@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ..jit import Array, kernel
-from ..vectors import dots, row_norms, unit
+from .._util.jit import Array, kernel
+from .._util.linalg import dots, row_norms, unit
 
 Weights = dict[str, Array]
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from .._util.jit import Array, kernel
+from .._util.linalg import add_scaled, dot, row_norms, unit
 from ..corpus.contexts import Contexts
-from ..jit import Array, kernel
-from ..vectors import add_scaled, dot, row_norms, unit
 
 _HEAD = 200_000  # statistics and spelling use this many of the commonest words
 _SMOOTHING = 1e-4  # a word that makes up this share of the text counts half (Arora et al. 2017)

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..corpus.characters import fold
+from .._util.jit import Array
+from .._util.linalg import top_k
 from ..corpus.chunks import offsets
-from ..jit import Array
-from ..vectors import top_k
+from ..text.characters import fold
 
 MATCHES = 20
 _SHORTEST, _LONGEST = 3, 6

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import Array
+from .._util.jit import Array
+from .._util.linalg import count_ahead, unit
 from ..reports import HeldOutScore
-from ..vectors import count_ahead, unit
 from . import mixer
 from .adapter import Episodes
 from .inference import Inferrer, Queries

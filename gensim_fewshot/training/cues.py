@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._util.jit import Array, below, helper, kernel, scramble
 from ..corpus.chunks import Chunk
-from ..jit import Array, below, helper, kernel, scramble
 from .sampling import alias_table, keep_thresholds
 
 MAX_BUCKETS = 2**30

@@ -5,8 +5,8 @@ import math
 
 import numpy as np
 
+from .._util.jit import Array
 from ..corpus.chunks import offsets
-from ..jit import Array
 from .plan import Tree
 
 

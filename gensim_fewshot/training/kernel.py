@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..jit import Array, helper, kernel, scramble
+from .._util.jit import Array, helper, kernel, scramble
 from .cues import CueIndex
 from .plan import (
     Kept,

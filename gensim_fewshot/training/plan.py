@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import Array, below, helper, scramble
+from .._util.jit import Array, below, helper, scramble
 from .cues import CUES, CueIndex, cue_bin, find_slot
 from .sampling import draw
 from .simd import advance, prefetch

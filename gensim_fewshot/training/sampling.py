@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..jit import Array, below, helper, kernel
+from .._util.jit import Array, below, helper, kernel
 
 _ALWAYS = 2**32 - 1
 

@@ -6,7 +6,7 @@ kept to that stretch, it would undo at a high rate what the others had settled a
 
 import numpy as np
 
-from ..jit import Array, helper
+from .._util.jit import Array, helper
 
 JOB = 10_000  # gensim holds the rate for so many tokens, which on a short text keeps it far higher
 _END, _LEFT = range(2)

@@ -8,7 +8,7 @@ Rows are padded with zeros to whole cache lines, so no loop has a remainder.
 import math
 from typing import Any
 
-from ..jit import Array, helper
+from .._util.jit import Array, helper
 from .simd import LANES, advance, load, spread, store, totals
 
 LIMIT = 6.0  # as in gensim, a score this large gets no gradient; high rates diverge otherwise

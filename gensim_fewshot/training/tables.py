@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..jit import Array, helper
+from .._util.jit import Array, helper
 
 LINE = 16  # floats in a cache line
 CACHE = 2**20  # bytes that a core has to itself

@@ -7,8 +7,8 @@ the result is the rows that move and their new vectors.
 import numpy as np
 from scipy import sparse
 
-from ..jit import Array
-from ..vectors import row_norms, unit
+from .._util.jit import Array
+from .._util.linalg import row_norms, unit
 
 # Tuned on planted words, for skip-gram and CBOW at 5 and 15 epochs.
 _PULL = 0.5  # on a word whose cluster is certain

@@ -5,16 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from . import attributes
-from .clusters import smoothing
-from .clusters.brown import BrownClusters
-from .corpus.files import is_path
-from .guesser import Guesser
-from .jit import Array
-from .nonce.refit import Refitter
-from .reports import RareWordReport
-from .store import INFERRED
-from .vectors import dots, unit
+from .._util.jit import Array
+from .._util.linalg import dots, unit
+from ..brown import BrownClusters
+from ..guesser import Guesser
+from ..rare import smoothing
+from ..rare.refit import Refitter
+from ..reports import RareWordReport
+from ..text.reading import is_path
+from . import fits
+from .rows import INFERRED
 
 _PAPERS_ALPHA = 0.5
 _NO_COUNTS = (
@@ -88,7 +88,7 @@ def refit(wv: Any, corpus: Any, rare_count: int, counts: Any) -> RareWordReport:
 def _usable(wv: Any) -> Array:
     """Guesses are final, and a zero row is padding."""
     return (
-        ~attributes.column(wv, INFERRED, bool)
+        ~fits.column(wv, INFERRED, bool)
         & wv.vectors.any(axis=1)
         & np.isfinite(wv.vectors).all(axis=1)
     )
@@ -97,7 +97,7 @@ def _usable(wv: Any) -> Array:
 def _counts(wv: Any, counts: Any) -> Array | None:
     """Each word's count. 0 means unknown: such a word is neither rare nor common."""
     if counts is None:
-        return attributes.real_counts(wv)
+        return fits.real_counts(wv)
     if isinstance(counts, Mapping):
         result: Array = np.array([counts.get(key, 0) for key in wv.index_to_key], np.float64)
     else:

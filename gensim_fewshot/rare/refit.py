@@ -8,14 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._util.jit import Array
+from .._util.linalg import dots, unit
+from .._util.progress import progress_bar
 from ..corpus.chunks import Chunk
 from ..corpus.contexts import Contexts, sample_contexts
-from ..jit import Array
-from ..progress import progress_bar
-from ..vectors import dots, unit
-from . import mixer
-from .inference import Inferrer, Queries
-from .network import ridge
+from ..nonce import mixer
+from ..nonce.inference import Inferrer, Queries
+from ..nonce.network import ridge
 
 _TRIALS = 3_000  # words for each band's weights
 _ENOUGH = 50  # with fewer, the defaults stand

@@ -11,18 +11,18 @@ import smart_open
 from scipy import sparse
 from typing_extensions import Self
 
-from .. import staging
-from ..corpus.encoded import EncodedCorpus
-from ..corpus.files import PathLike
-from ..corpus.matching import Matcher, Sentences, key_for
-from ..corpus.sources import Corpus, rows_of
-from ..jit import Array
-from ..progress import progress_bar
-from ..side_files import naming_errors
-from . import exchange
-from .bigrams import class_bigrams, count_bigrams, mutual_information
-from .merges import bit_strings, merge_order
-from .paths import format_entries, read_entries
+from ._util.jit import Array
+from ._util.progress import progress_bar
+from .clusters import exchange
+from .clusters.bigrams import class_bigrams, count_bigrams, mutual_information
+from .clusters.merges import bit_strings, merge_order
+from .corpus.encoded import EncodedCorpus
+from .corpus.sources import Corpus, rows_of
+from .files import staging
+from .files.cluster_format import format_entries, read_entries
+from .files.side_files import naming_errors
+from .text.matching import Matcher, Sentences, key_for
+from .text.reading import PathLike
 
 MAX_CLUSTERS = 10_000  # the tree takes cubic time
 TABLE_SUFFIX = ".bigrams.npz"

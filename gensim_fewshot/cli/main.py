@@ -12,8 +12,8 @@ from typing import Any
 
 import click
 
-from . import __version__
-from .reports import printable
+from .. import __version__
+from ..reports import printable
 
 INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, readable=False, path_type=Path)
@@ -100,9 +100,9 @@ def _check_output(
     output: Path, overwrite: bool, *inputs: Path | None, side_suffix: str | None = None
 ) -> None:
     """Before the long work, not after it. `side_suffix` is a pattern; by default, a model's."""
-    from . import side_files, staging
-    from .model_files import is_vector_format
-    from .replacing import check_writable
+    from ..files import side_files, staging
+    from ..files.replacing import check_writable
+    from .models import is_vector_format
 
     if not staging.is_local(output):
         return
@@ -123,8 +123,8 @@ def _check_output(
 
 def _open(path: Path) -> tuple[Any, Any]:
     """The model, and its vectors."""
-    from .model_files import open_model
-    from .pickle_names import UntrustedError
+    from ..files.pickle_names import UntrustedError
+    from .models import open_model
 
     try:
         model = open_model(path, click.get_current_context().meta["trusted"])
@@ -139,7 +139,7 @@ def _open(path: Path) -> tuple[Any, Any]:
 
 
 def _write(model: Any, output: Path) -> None:
-    from .model_files import write_model
+    from .models import write_model
 
     _check_output(output, click.get_current_context().params["overwrite"])  # it may be new
     write_model(model, output)
@@ -163,7 +163,7 @@ def _output_is_stdout() -> bool:
 @main.command()
 def demo() -> None:
     """Train on a small Wikipedia sample, and add a few invented words."""
-    from .demo import run
+    from ..demo import run
 
     for line in run():
         click.echo(line)
@@ -188,7 +188,7 @@ def train(
 ) -> None:
     """Train a model on CORPUS: UTF-8, a sentence a line, tokens separated by spaces."""
     _check_output(output, overwrite, corpus)
-    from .word2vec import Word2Vec
+    from ..word2vec import Word2Vec
 
     if plain:
         settings |= {"bigram_buckets": 0, "memory_size": 0}
@@ -261,7 +261,7 @@ def add(
 def fit(model: Path, corpus: Path, output: Path, overwrite: bool, as_json: bool) -> None:
     """Learn from a text how to add words to vectors trained elsewhere."""
     _check_output(output, overwrite, model, corpus)
-    from .model_files import is_vector_format
+    from .models import is_vector_format
 
     if is_vector_format(output):
         raise ValueError(
@@ -283,7 +283,7 @@ def cluster(
     corpus: Path, clusters: int, seed: int, output: Path, overwrite: bool, as_json: bool
 ) -> None:
     """Make Brown clusters of CORPUS, in wcluster's paths format."""
-    from .clusters.brown import TABLE_SUFFIX, BrownClusters
+    from ..brown import TABLE_SUFFIX, BrownClusters
 
     _check_output(output, overwrite, corpus, side_suffix=re.escape(TABLE_SUFFIX))
     found = BrownClusters.fit(corpus, clusters, seed=seed)
@@ -344,7 +344,7 @@ def refit(
 @json_option
 def similar(model: Path, word: str, topn: int, as_json: bool) -> None:
     """List the words nearest to WORD."""
-    from .corpus.matching import Matcher, key_for
+    from ..text.matching import Matcher, key_for
 
     _, wv = _open(model)
     if (row := wv.key_to_index.get(word)) is None and (
@@ -385,7 +385,7 @@ def evaluate(
     """Hide known words, and see how well each method learns them back."""
     if plot:
         _check_output(plot, overwrite, model, corpus, side_suffix="")
-        from .evaluation.plot import new_figure
+        from ..evaluation.plot import new_figure
 
         new_figure(plot)
     report = _open(model)[1].evaluate_fewshot(corpus, words=words)

@@ -134,7 +134,7 @@ _BIT_GENERATORS = {
 }
 _BUILTINS = "builtins __builtin__"
 _MULTIARRAY = "numpy.core.multiarray numpy._core.multiarray"
-_OURS = [(f"{__package__}.word2vec", "Word2Vec"), (f"{__package__}.keyedvectors", "KeyedVectors")]
+_OURS = [("gensim_fewshot.word2vec", "Word2Vec"), ("gensim_fewshot.keyedvectors", "KeyedVectors")]
 _MODELS = [
     *_OURS,
     *_names("gensim.models.word2vec", "Word2Vec Word2VecVocab Word2VecTrainables Vocab"),

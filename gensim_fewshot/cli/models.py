@@ -12,12 +12,12 @@ from gensim.models import fasttext
 from gensim.models import word2vec as stock
 from smart_open.compression import get_supported_extensions
 
-from . import storage
-from .corpus.files import PathLike, open_bytes
-from .keyedvectors import KeyedVectors
-from .staging import read_whole
-from .vector_files import MAX_DIMENSIONS, is_binary
-from .word2vec import Word2Vec
+from ..files import gensim_format
+from ..files.staging import read_whole
+from ..files.word2vec_format import MAX_DIMENSIONS, is_binary
+from ..keyedvectors import KeyedVectors
+from ..text.reading import PathLike, open_bytes
+from ..word2vec import Word2Vec
 
 _FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
 _PICKLE = re.compile(rb"\x80[\x02-\x05]|c[\w.]+\n\w+\n")  # protocols 0 and 1 start with a name
@@ -63,7 +63,7 @@ def _open_saved(path: Path, trusted: bool) -> Word2Vec | KeyedVectors:
         if type(model) is stock.Word2Vec:
             model.__class__ = Word2Vec
 
-    loaded = storage.load(path, None, adopt, trusted)
+    loaded = gensim_format.load(path, None, adopt, trusted)
     return (
         loaded._adopted(path) if isinstance(loaded, Word2Vec) else KeyedVectors._adopt(loaded, path)
     )

@@ -10,8 +10,8 @@ import numpy as np
 import smart_open
 from gensim import utils
 
+from ..text.reading import is_path
 from . import side_files
-from .corpus.files import is_path
 from .staging import Locate, is_local, read_whole, staged
 from .unpickling import unpickle
 

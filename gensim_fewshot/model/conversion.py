@@ -9,20 +9,20 @@ import numpy as np
 from gensim.models import keyedvectors as stock
 from typing_extensions import Self
 
-from . import storage
-from .corpus.files import PathLike, is_path
-from .corpus.sources import rows_of
+from ..corpus.sources import rows_of
+from ..files import gensim_format
+from ..files.staging import open_output
+from ..files.word2vec_format import VectorFile, check_keys, write_rows
+from ..text.reading import PathLike, is_path
 from .gate import reads, takes_turn
-from .staging import open_output
-from .store import VectorStore, locks_of
-from .vector_files import VectorFile, check_keys, write_rows
+from .rows import VectorStore, locks_of
 
 logger = logging.getLogger(__name__)
 
 _WRITE_ROWS = 4096
 
 
-class PersistentVectors(storage.SavesSafely, VectorStore):
+class PersistentVectors(gensim_format.SavesSafely, VectorStore):
     """The part of `KeyedVectors` that reads and writes files."""
 
     _part_of: str | None = None  # the file of the whole model that these were taken from
@@ -50,12 +50,12 @@ class PersistentVectors(storage.SavesSafely, VectorStore):
             )
         if isinstance(source, VectorStore):
             source = source._snapshot()
-        storage.check_format(source, "The model")
+        gensim_format.check_format(source, "The model")
         if len(source.vectors) != len(source):
             raise ValueError(f"{len(source):,} keys do not match {len(source.vectors):,} vectors.")
         result = cls(source.vector_size)
         for name, value in vars(source).items():
-            if name.startswith(storage.PREFIX):
+            if name.startswith(gensim_format.PREFIX):
                 setattr(result, name, value)
             elif name in ("index_to_key", "key_to_index", "vectors_lockf", "lifecycle_events"):
                 setattr(result, name, value if value is None else value.copy())
@@ -88,7 +88,7 @@ class PersistentVectors(storage.SavesSafely, VectorStore):
         state = self.__getstate__()
         state.pop("_old_rows", None)
         state.pop("_part_of", None)
-        shell = storage.shell(stock.KeyedVectors, state)
+        shell = gensim_format.shell(stock.KeyedVectors, state)
         shell.allocate_vecattrs()
         return shell
 
@@ -114,16 +114,16 @@ class PersistentVectors(storage.SavesSafely, VectorStore):
 
         With `trusted=True` the file may name any class or function, and so run any code.
         """
-        return cls._adopt(storage.load(fname, mmap, lambda unpickled: None, trusted), fname)
+        return cls._adopt(gensim_format.load(fname, mmap, lambda unpickled: None, trusted), fname)
 
     @classmethod
     def _adopt(cls, loaded: Any, source: Any) -> Self:
         """Take over the vectors of an object that was just loaded, and that nobody else holds."""
         vectors = getattr(loaded, "wv", loaded)
-        storage.check_format(vectors, source)
+        gensim_format.check_format(vectors, source)
         if type(vectors) not in (stock.KeyedVectors, cls):
             return cls._borrow(loaded)._taken_from(source)
-        storage.convert(vectors, cls)
+        gensim_format.convert(vectors, cls)
         vectors._taken_from(None if vectors is loaded else source)
         vectors.norms = None  # saved norms can only be stale
         if vectors.vectors is not None and len(vectors.vectors) not in (0, len(vectors)):

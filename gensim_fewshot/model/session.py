@@ -7,19 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from .corpus.chunks import Chunk
-from .corpus.encoded import EncodedCorpus
-from .corpus.files import is_path
-from .corpus.sources import Corpus, hash_words, is_read_once, read_rows, rows_of
-from .jit import Array
-from .progress import progress_bar
-from .store import INFERRED, locks_of
-from .training import cues, huffman
-from .training.epoch import Worker
-from .training.kernel import Rules
-from .training.sampling import alias_table, has_long_tail, keep_thresholds
-from .training.schedule import Schedule
-from .training.tables import Weights
+from .._util.jit import Array
+from .._util.progress import progress_bar
+from ..corpus.chunks import Chunk
+from ..corpus.encoded import EncodedCorpus
+from ..corpus.sources import Corpus, hash_words, is_read_once, read_rows, rows_of
+from ..text.reading import is_path
+from ..training import cues, huffman
+from ..training.epoch import Worker
+from ..training.kernel import Rules
+from ..training.sampling import alias_table, has_long_tail, keep_thresholds
+from ..training.schedule import Schedule
+from ..training.tables import Weights
+from .rows import INFERRED, locks_of
 
 SKIP_GRAM_CUE_WEIGHT = 0.6
 CBOW_CUE_WEIGHT = 0.1

@@ -7,9 +7,9 @@ from functools import cached_property
 from itertools import chain, groupby, islice
 from typing import Any
 
-from ..jit import Array
+from .._util.jit import Array
+from ..corpus.contexts import Contexts, from_sentences
 from .characters import fold, is_letter, is_unspaced, joins, lower, parted, unify
-from .contexts import Contexts, from_sentences
 
 Sentences = str | Iterable[str | Sequence[Any]]
 Examples = Sequence[tuple[str, Sentences]]

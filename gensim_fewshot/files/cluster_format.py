@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from ..corpus.files import PathLike, read_lines
+from ..text.reading import PathLike, read_lines
 
 Entry = tuple[str, str, int]  # label, word, count
 

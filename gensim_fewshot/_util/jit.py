@@ -23,7 +23,7 @@ _OPTIONS: dict[str, Any] = {
 def _fingerprint() -> str:
     """What compiled code depends on, and numba does not check: other files, and bounds checks."""
     digest = hashlib.sha256()
-    for source in sorted(Path(__file__).parent.rglob("*.py")):
+    for source in sorted(Path(__file__).parents[1].rglob("*.py")):
         digest.update(source.read_bytes())
     return f" {digest.hexdigest()} {bool(numba.config.BOUNDSCHECK)}"
 

@@ -13,16 +13,16 @@ from gensim import utils
 from gensim.models import keyedvectors
 from gensim.models import word2vec as stock
 
-from .corpus.encoded import EncodedCorpus
-from .corpus.files import PathLike, is_path, is_pipe, read_lines
-from .corpus.sources import CorpusError, file_of, is_one_shot, is_read_once, rows_of
+from .._util.jit import Array
+from ..corpus.encoded import EncodedCorpus
+from ..corpus.sources import CorpusError, file_of, is_one_shot, is_read_once, rows_of
+from ..keyedvectors import KeyedVectors
+from ..text.reading import PathLike, is_path, is_pipe, read_lines
+from ..training import huffman
+from ..training.sampling import keep_thresholds
 from .gate import Gate, reads, takes_turn, writes
 from .hooks import overrides
-from .jit import Array
-from .keyedvectors import KeyedVectors
-from .store import INFERRED
-from .training import huffman
-from .training.sampling import keep_thresholds
+from .rows import INFERRED
 
 logger = logging.getLogger(stock.__name__)  # programs listen to gensim's logger for progress
 

@@ -19,8 +19,8 @@ from typing import IO, Any, TypeVar
 
 import smart_open
 
+from ..text.reading import is_path
 from . import replacing
-from .corpus.files import is_path
 from .locks import turn
 from .replacing import beside, check_writable, if_supported, may_write
 

@@ -8,17 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from .corpus.encoded import EncodedCorpus
-from .corpus.matched import MatchedCorpus
-from .corpus.matching import Matcher
-from .corpus.sources import rows_of
-from .jit import Array
-from .nonce.frequency import guess_ranks, is_shuffled
-from .nonce.inference import Fitted
-from .nonce.memory import Memory
-from .nonce.space import Space
-from .storage import FORMAT, PREFIX
-from .store import INFERRED, gate_of
+from .._util.jit import Array
+from ..corpus.encoded import EncodedCorpus
+from ..corpus.matched import MatchedCorpus
+from ..corpus.sources import rows_of
+from ..files.gensim_format import FORMAT, PREFIX
+from ..nonce.frequency import guess_ranks, is_shuffled
+from ..nonce.inference import Fitted
+from ..nonce.memory import Memory
+from ..nonce.space import Space
+from ..text.matching import Matcher
+from .rows import INFERRED, gate_of
 
 SHARE = "fewshot_share"  # per word: its share of the fitted text, for vectors without real counts
 _PARTS = ("alacarte", "adapter", "mixer", "addresses", "calibration", "tokens")

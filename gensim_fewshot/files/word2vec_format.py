@@ -9,8 +9,8 @@ from typing import IO, Any
 
 import numpy as np
 
-from .corpus.files import PathLike, decode, open_bytes
-from .jit import Array
+from .._util.jit import Array
+from ..text.reading import PathLike, decode, open_bytes
 from .staging import finish
 
 MAX_WORDS = 1_000_000_000

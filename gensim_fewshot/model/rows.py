@@ -9,11 +9,11 @@ import numpy as np
 from gensim.models import keyedvectors as stock
 from typing_extensions import Self
 
-from .corpus.sources import rows_of
+from .._util.jit import Array
+from .._util.linalg import row_norms, unit
+from ..corpus.sources import rows_of
+from ..files.gensim_format import PREFIX
 from .gate import Gate, reads, takes_turn, writes
-from .jit import Array
-from .storage import PREFIX
-from .vectors import row_norms, unit
 
 INFERRED = "fewshot_inferred"  # a per-word attribute: the vector was guessed, not trained
 _KEY_TYPES = (str, int, np.integer)

@@ -1,0 +1,5 @@
+"""The `gensim-fewshot` command."""
+
+from .main import main
+
+__all__ = ["main"]

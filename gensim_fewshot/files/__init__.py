@@ -1,0 +1,1 @@
+"""Atomic writes, and the formats of model, vector and cluster files."""

@@ -1,0 +1,1 @@
+"""gensim's objects, kept consistent: the bridge between them and the maths."""

@@ -1,0 +1,1 @@
+"""Better vectors for rare words: smoothing by clusters, and refitting."""
