@@ -18,6 +18,7 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy gensim_fewshot
+	$(BIN)/lint-imports --no-cache
 
 $(VENV)/.installed: setup.cfg
 	$(PYTHON) -m venv $(VENV)

@@ -1,8 +1,7 @@
 """New words: accuracy beside the baselines, what each part adds, and how added vectors behave."""
 
 import copy
-from contextlib import ExitStack
-from unittest.mock import patch
+from dataclasses import replace
 
 import numpy as np
 from common import header, parse, row, timed, unit
@@ -10,9 +9,9 @@ from tasks import COLUMNS, Tasks, skip_gram, stock_cbow
 
 from gensim_fewshot import KeyedVectors, Word2Vec
 from gensim_fewshot._util.linalg import nearest
-from gensim_fewshot.nonce import adapter, features, fitting, mixer, network
-from gensim_fewshot.nonce.inference import Inferrer
-from gensim_fewshot.nonce.space import Space
+from gensim_fewshot.model import fits
+from gensim_fewshot.nonce.memory import DEFAULT_SIZE
+from gensim_fewshot.nonce.settings import AdapterSettings, Settings
 
 
 def windowed(guess):
@@ -134,57 +133,32 @@ def calibration(tasks):
 
 def ablation(tasks):
     """Each row is fitted again without one part, on a third of the usual episodes."""
-    extract, new_layers, backward = features.extract, network.new_layers, features.backward
-    fit, fitted = adapter.fit, []
-
-    def without_adjacent(*args):
-        inputs, sums = extract(*args)
-        inputs[:, 2 * sums.shape[2] : 4 * sums.shape[2]] = 0
-        return inputs, sums
-
-    def first_adapter(*args):
-        fitted[:] = fitted or [fit(*args)]
-        return fitted[0]
-
-    same = (adapter, "fit", first_adapter)
+    usual = Settings(max_episodes=300_000)
     variants = {
-        "All parts": [same],
-        "No memory": [same, (fitting.Study, "_addresses", lambda *args: None)],
-        "No correction from the memory": [same, (mixer, "CORRECTION", (0, 0, 0))],
-        "No echo source": [same, (Space, "echoes", lambda self, contexts, guesses: 0 * guesses)],
-        "No à la carte source": [
-            same,
-            (
-                Inferrer,
-                "_linear",
-                lambda self, q: np.zeros((len(q.own), tasks.kv.vector_size), np.float32),
-            ),
-        ],
-        "No word before and after": [(features, "extract", without_adjacent)],
-        "No learned attention": [
-            (features, "backward", lambda *a: {k: 0 * v for k, v in backward(*a).items()})
-        ],
-        "No hidden layer in the adapter": [
-            (
-                network,
-                "new_layers",
-                lambda d, size, *rest: new_layers(d, size * (d.shape[1] < 10), *rest),
-            )
-        ],
+        "All parts": {},
+        "No memory": {"without": ("recall",)},
+        "No echo source": {"without": ("echo",)},
+        "No à la carte source": {"without": ("linear",)},
+        "No word before and after": {"adapter": AdapterSettings(blocks=("sentence", "window"))},
+        "No learned attention": {"adapter": AdapterSettings(attention_pace=0)},
+        "No hidden layer in the adapter": {"adapter": AdapterSettings(max_hidden=0)},
     }
+    text, (one, four) = fits.read(tasks.kv, tasks.data.shards(0, 6)), tasks.shots.values()
+    variant, truths = copy.copy(tasks), unit(tasks.truth[[word for word, _ in four]])
+
+    def report(name):
+        guess = variant.guess()
+        cosine = (unit(guess(four)) * truths).sum(axis=1).mean()
+        row(name, *variant.scores(guess), cosine, *neighbourhood(variant, guess(one), one))
+
     header("Context only", *COLUMNS, "4-shot cosine", "1-shot echoes", "1-shot true neighbours")
     for name, changes in variants.items():
-        with ExitStack() as stack:
-            for change in [(fitting, "MAX_EPISODES", 300_000), *changes]:
-                stack.enter_context(patch.object(*change))
-            variant = copy.copy(tasks)
-            variant.kv = copy.deepcopy(tasks.kv)
-            variant.kv.fit_memory(tasks.data.shards(0, 6))
-            guess, (one, four) = variant.guess(), tasks.shots.values()
-            cosine = (
-                (unit(guess(four)) * unit(tasks.truth[[w for w, _ in four]])).sum(axis=1).mean()
-            )
-            row(name, *variant.scores(guess), cosine, *neighbourhood(variant, guess(one), one))
+        variant.kv = copy.copy(tasks.kv)
+        fits.fit(variant.kv, text, DEFAULT_SIZE, 1, replace(usual, **changes))
+        report(name)
+        if not changes:  # the correction comes after the mixer, so it needs no fit of its own
+            variant.change_settings("recall", correction=(0, 0, 0))
+            report("No correction from the memory")
 
 
 def small(data):

@@ -17,7 +17,7 @@ from pathlib import Path
 
 import gensim
 import numpy as np
-from common import PLAIN, WORKERS, header, parse, row, timed, unit
+from common import PLAIN, WORKERS, header, parse, row, timed
 from gensim.models.word2vec import LineSentence
 
 HASWELL = {
@@ -213,7 +213,7 @@ def shared_operations(data, ours):
         "500 x most_similar": lambda: [kv.most_similar(word) for word in words],
         "50,000 x kv[word]": lambda: [kv[word] for word in words * 100],
         "100 x add_vector": lambda: [
-            kv.add_vector("new " + next(names), kv[0]) for _ in range(100)
+            kv.add_vector("new " + next(names), kv[words[0]]) for _ in range(100)
         ],
         "train on 100k more tokens": lambda: model.train(
             sentences[:4400], total_examples=4400, epochs=5
@@ -296,6 +296,7 @@ def operations(data):
         ["evaluate", path, "--corpus", text],
     ]:
         name = words[0] + " --corpus" * (words[:3:2] == ["add", "--corpus"])
+        words += ["--overwrite"] * ("-o" in words)
         row(f"`{name}`", *command("from gensim_fewshot.cli import main; main()", *words))
     first = (
         "from gensim_fewshot import Word2Vec; import sys;"
@@ -342,38 +343,8 @@ def million(data):
         )
 
 
-def annoy(data):
-    """Where annoy overtakes the exact product for addressing the memory."""
-    from tasks import skip_gram
-
-    from gensim_fewshot.nonce import addressing
-
-    def milliseconds(addresses, batch):
-        parts = np.split(queries, len(queries) // batch)
-        seconds, found = timed(
-            lambda: [addresses.search(p, 32, np.full(batch, -1))[0] for p in parts]
-        )
-        return f"{1000 * seconds / len(queries):.2f}", np.concatenate(found)
-
-    units = unit(skip_gram(data).wv.vectors)
-    queries = unit(units[1000:1200] + units[2000:2200])
-    header("Keys of 300", "Exact ms", "Exact ms, batched", "Annoy ms", "Build s", "Recall")
-    for size in (20_000, 50_000, 170_000):
-        exact, approximate = (addressing.Addresses(units[:size], np.arange(size)) for _ in range(2))
-        addressing.ANNOY_FROM = np.inf
-        (single, true), (batched, _) = milliseconds(exact, 1), milliseconds(exact, 200)
-        addressing.ANNOY_FROM = 0
-        build, _ = timed(milliseconds, approximate, 200)
-        quick, found = milliseconds(approximate, 200)
-        recall = np.mean([np.isin(a, b) for a, b in zip(true, found, strict=True)])
-        row(f"{size:,}", single, batched, quick, f"{build:.1f}", recall)
-
-
 if __name__ == "__main__":
-    parts = {
-        part.__name__: part
-        for part in (headline, shapes, scale, shared, operations, million, annoy)
-    }
+    parts = {part.__name__: part for part in (headline, shapes, scale, shared, operations, million)}
     data, options = parse(__doc__, parts)
     for name in options.only:
         parts[name](data)

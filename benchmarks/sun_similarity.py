@@ -1,8 +1,5 @@
 """Sun, Wang and Zong 2018, table 1 and figure 3: few-shot similarity, with 95% intervals."""
 
-import copy
-from unittest.mock import patch
-
 import gensim
 import numpy as np
 from common import header, interval, parse, row
@@ -10,13 +7,12 @@ from gensim.parsing.preprocessing import STOPWORDS
 from scipy.special import expit
 from tasks import Tasks, skip_gram
 
-from gensim_fewshot import KeyedVectors
-from gensim_fewshot.corpus.encoded import EncodedCorpus
 from gensim_fewshot.evaluation import datasets
 from gensim_fewshot.model import fits
-from gensim_fewshot.nonce import memory
-from gensim_fewshot.nonce.fitting import Study
-from gensim_fewshot.nonce.inference import Fitted
+from gensim_fewshot.nonce.memory import Memory
+from gensim_fewshot.nonce.parts import Fit
+from gensim_fewshot.nonce.settings import Settings
+from gensim_fewshot.nonce.study import Study
 
 
 def each_item(function, width):
@@ -123,16 +119,14 @@ def table_1(data, model, tasks):
 def figure_3(data, tasks):
     header("Mem2Vec", "Nonce MRR", "Nonce median")
     for temperature in (0.0003, 0.003, 0.03, 1):
-        with patch.object(memory, "ADAPTATION_TEMPERATURE", temperature):
-            row(f"temperature {temperature}", *nonce_cells(tasks, tasks.guess("mem2vec")))
-    tasks = copy.copy(tasks)
-    tasks.kv = KeyedVectors.from_gensim(tasks.kv)
+        tasks.change_settings("memory", adaptation_temperature=temperature)
+        row(f"temperature {temperature}", *nonce_cells(tasks, tasks.guess("mem2vec")))
     space = fits.space_of(tasks.kv)
-    study = Study(space, fits.match(tasks.kv, EncodedCorpus(data.shards(0, 6))), seed=1)
+    study = Study(space, fits.read(tasks.kv, data.shards(0, 6)), 1, 1, Settings())
     for size in (200, 2_000, 20_000, 50_000):
-        state = memory.Memory.empty(tasks.kv.vector_size)
-        study.remember(state, size, space, 2 * size)
-        fits.write_fitted(tasks.kv, Fitted(state))
+        state = Memory.resume(Fit(), space, size, study.settings.memory)
+        study.remember(state, space, 2 * size)
+        fits.write_fit(tasks.kv, Fit().plus(state.part()))
         row(f"{size:,} slots", *nonce_cells(tasks, tasks.guess("mem2vec")))
 
 

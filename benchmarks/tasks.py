@@ -2,6 +2,7 @@
 
 import lzma
 from collections import defaultdict
+from dataclasses import replace
 
 import gensim
 import numpy as np
@@ -10,6 +11,7 @@ from common import PLAIN, WORKERS
 from gensim_fewshot import KeyedVectors, Word2Vec
 from gensim_fewshot.corpus.encoded import EncodedCorpus
 from gensim_fewshot.evaluation import datasets
+from gensim_fewshot.model import fits
 
 COLUMNS = ["Nonce MRR", "Nonce median", "1-shot MRR", "4-shot MRR", "Chimeras", "CRW"]
 
@@ -70,6 +72,11 @@ class Tasks:
 
     def guess(self, method="learned", use_spelling=False):
         return datasets.guess_with(self.kv, method, use_spelling)
+
+    def change_settings(self, kind, **changes):
+        """Of one fitted part."""
+        fit = fits.read_fit(self.kv)
+        fits.write_fit(self.kv, fit.plus(replace(fit[kind], settings=fit[kind].settings | changes)))
 
     def ranks(self, guess, items):
         return datasets.score_ranks(guess, self.truth, items)

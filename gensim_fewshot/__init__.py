@@ -12,21 +12,14 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = ["AnnoyIndexer", "BrownClusters", "KeyedVectors", "MemoryCallback", "Word2Vec"]
-
-_MODULES = {
-    "AnnoyIndexer": ".indexer",
-    "BrownClusters": ".brown",
-    "KeyedVectors": ".keyedvectors",
-    "MemoryCallback": ".callbacks",
-    "Word2Vec": ".word2vec",
-}
+_MODULES = ["indexer", "brown", "keyedvectors", "callbacks", "word2vec"]  # in the same order
 
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that `gensim-fewshot --help` does not wait for gensim."""
-    if name not in _MODULES:
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(_MODULES[name], __name__), name)
+    return getattr(import_module(f".{_MODULES[__all__.index(name)]}", __name__), name)
 
 
 def __dir__() -> list[str]:

@@ -1,5 +1,5 @@
 """`python -m gensim_fewshot`."""
 
-from .cli.main import main
+from .cli import main
 
 main(prog_name="gensim-fewshot")

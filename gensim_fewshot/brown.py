@@ -16,8 +16,10 @@ from ._util.progress import progress_bar
 from .clusters import exchange
 from .clusters.bigrams import class_bigrams, count_bigrams, mutual_information
 from .clusters.merges import bit_strings, merge_order
+from .corpus.chunks import rows_of
+from .corpus.contexts import from_sentences
 from .corpus.encoded import EncodedCorpus
-from .corpus.sources import Corpus, rows_of
+from .corpus.sources import Corpus
 from .files import staging
 from .files.cluster_format import format_entries, read_entries
 from .files.side_files import naming_errors
@@ -31,10 +33,7 @@ TABLE_SUFFIX = ".bigrams.npz"
 class BrownClusters(Mapping[Any, str]):
     """A mapping from each word to its cluster's bit string. Make one with `fit` or `load`.
 
-    Attributes
-    ----------
-    counts : dict
-        How often each word occurred.
+    `counts` says how often each word occurred.
     """
 
     def __init__(self, labels: Mapping[Any, str], counts: Mapping[Any, int]) -> None:
@@ -112,7 +111,7 @@ class BrownClusters(Mapping[Any, str]):
         if key in self:
             raise ValueError(f"{key!r} already has a cluster.")
         self._statistics()
-        contexts = self._matcher.find([(word, sentences)])
+        contexts = from_sentences(self._matcher.find([(word, sentences)]))
         start, slot, end = contexts.places.T
         sides = contexts.ids[slot[slot + 1 < end] + 1], contexts.ids[slot[slot > start] - 1]
         met = [self._classes[ids[ids >= 0]] for ids in sides]
@@ -151,11 +150,8 @@ class BrownClusters(Mapping[Any, str]):
                 file.write(content)
             if self._table is not None and staging.is_local(path):
                 table = sparse.coo_array(self._table)
-                np.savez_compressed(
-                    name + TABLE_SUFFIX,
-                    cells=[table.row, table.col, table.data],
-                    owner=self._fingerprint(),
-                )
+                cells = [table.row, table.col, table.data]
+                np.savez_compressed(name + TABLE_SUFFIX, cells=cells, owner=self._fingerprint())
 
     @classmethod
     def load(cls, path: PathLike, corpus: Corpus | None = None) -> Self:

@@ -5,16 +5,24 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from gensim.models import KeyedVectors, Word2Vec
 from gensim.models.callbacks import CallbackAny2Vec
 
 from ._util.jit import Array
 from .corpus.encoded import EncodedCorpus
-from .corpus.sources import Corpus, CorpusError, file_of, is_one_shot
+from .corpus.matched import MatchedCorpus
+from .corpus.sources import Corpus, file_of, is_one_shot
+from .errors import CorpusError
+from .files.schema import migrate
 from .model import fits
-from .model.rows import VectorStore, gate_of, locks_of
-from .nonce.fitting import MEMORY_SIZE, Study, check_memory_size
-from .nonce.inference import Inferrer
-from .nonce.memory import Memory
+from .model.gate import gate_of
+from .model.rows import locks_of
+from .model.session import Session
+from .nonce import memory
+from .nonce.fitting import fit_study
+from .nonce.guesser import Guesser
+from .nonce.settings import Settings
+from .nonce.study import Study
 from .text.reading import is_pipe
 
 _TOKENS_PER_READ = 2_000  # a read costs about a hundred steps of word2vec, so it runs on a sample
@@ -36,8 +44,8 @@ class MemoryCallback(CallbackAny2Vec):
         The number of slots.
     """
 
-    def __init__(self, corpus: Corpus, memory_size: int = MEMORY_SIZE) -> None:
-        check_memory_size(memory_size)
+    def __init__(self, corpus: Corpus, memory_size: int = memory.DEFAULT_SIZE) -> None:
+        memory.check_size(memory_size)
         if is_one_shot(corpus) or is_pipe(file_of(corpus)):
             raise CorpusError(
                 "MemoryCallback would use up an iterator or a pipe. Pass a list or a file."
@@ -50,31 +58,32 @@ class MemoryCallback(CallbackAny2Vec):
         return EncodedCorpus(self.corpus)
 
     @contextlib.contextmanager
-    def _editing(self, wv: Any) -> Iterator[Array]:
+    def _editing(self, wv: KeyedVectors) -> Iterator[Array]:
         """The matrix to move. Our own vectors may have readers, so theirs is moved in a copy."""
-        matrix = np.array(wv.vectors) if isinstance(wv, VectorStore) else wv.vectors
+        matrix = np.array(wv.vectors) if hasattr(wv, "_gate") else wv.vectors
         yield matrix
         wv.vectors, wv.norms = matrix, None
 
-    def _studied(self, model: Any) -> Study:
+    def _studied(self, model: Word2Vec) -> Study:
         """A sample of the text. It is drawn again if another callback has moved the words' rows."""
         wv = model.wv
         if self._study is None or wv.index_to_key[: len(self._words)] != self._words:
             # In proportion to the training that it follows, of which CBOW does less.
             effort = min(model.epochs / 5, 4) * (1 if model.sg else 0.7)
-            matched = fits.match(wv, self._read())
-            self._study = Study(fits.space_of(wv), matched, model.seed, effort)
+            migrate(vars(wv))
+            text, space = MatchedCorpus(self._read(), wv.key_to_index, len(wv)), fits.space_of(wv)
+            self._study = Study(space, text, model.seed, effort, settings := Settings())
             self._words: list[Any] = list(wv.index_to_key)
-            earlier = fits.read_fitted(wv).within(self.memory_size)
-            self._memory = earlier.memory or Memory.empty(wv.vector_size)
+            fit, size = fits.read_fit(wv), self.memory_size
+            self._memory = memory.Memory.resume(fit, space, size, settings.memory)
         return self._study
 
-    def on_train_begin(self, model: Any) -> None:
+    def on_train_begin(self, model: Word2Vec) -> None:
         self._study, self._epoch = None, 0
         with gate_of(model.wv).turn():
             self._studied(model)
 
-    def on_epoch_end(self, model: Any) -> None:
+    def on_epoch_end(self, model: Word2Vec) -> None:
         wv, self._epoch = model.wv, self._epoch + 1
         tiny = self._study is not None and self._study.tokens < _TOKENS_PER_READ
         if tiny and self._epoch <= model.epochs - _LAST_EPOCHS:
@@ -87,13 +96,31 @@ class MemoryCallback(CallbackAny2Vec):
             reads = min(int(due) + 64, self.memory_size)
             # The extra reads fill the memory. On a short text they must not outweigh the training.
             rates = alpha * min(due / reads, 1) * locks_of(wv)
-            study.remember(self._memory, self.memory_size, space, reads, rates)
+            study.remember(self._memory, space, reads, rates)
 
-    def on_train_end(self, model: Any) -> None:
+    def on_train_end(self, model: Word2Vec) -> None:
         wv = model.wv
         with gate_of(wv).turn():
             study, space = self._studied(model), fits.space_of(wv)
-            earlier = Inferrer(space, fits.read_fitted(wv).within(self.memory_size))
-            fitted, _ = study.fit(space, self._memory, earlier, study.outweighs(earlier.fitted))
-            fits.write_fitted(wv, fitted)
+            earlier = Guesser(space, fits.read_fit(wv).within(self.memory_size))
+            fit, _ = fit_study(study, space, self._memory, earlier, study.outweighs(earlier.fit))
+            fits.write_fit(wv, fit)
         self._study = None
+
+
+class SessionMemory(MemoryCallback):
+    """The default callback. It shares the session's text and working matrix, to copy neither."""
+
+    def __init__(self, session: Session, memory_size: int) -> None:
+        super().__init__((), memory_size)
+        self._session, session.keeps_text = session, True
+
+    def on_train_begin(self, model: Word2Vec) -> None:
+        """The text is studied after the first epoch, as the user's callbacks may yet change it."""
+
+    def _read(self) -> EncodedCorpus:
+        return self._session.text
+
+    def _editing(self, wv: KeyedVectors) -> Any:
+        matrix = self._session.inputs
+        return super()._editing(wv) if matrix is None else contextlib.nullcontext(matrix)

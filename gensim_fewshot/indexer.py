@@ -4,12 +4,13 @@ import threading
 from typing import Any
 
 import numpy as np
+from gensim.models import Word2Vec
 
 from ._util.jit import Array
 from ._util.linalg import row_norms
-from .forest import plant
 from .keyedvectors import KeyedVectors
 from .model.gate import Gate, reads
+from .model.rows import free_rows
 
 
 class AnnoyIndexer:
@@ -26,7 +27,7 @@ class AnnoyIndexer:
         More trees find more of the true neighbours, and take longer to build and to search.
     """
 
-    def __init__(self, model: Any, num_trees: int = 20) -> None:
+    def __init__(self, model: KeyedVectors | Word2Vec, num_trees: int = 20) -> None:
         if not isinstance(getattr(model, "wv", model), KeyedVectors):
             raise ValueError(
                 f"Expected our KeyedVectors or Word2Vec, but got {type(model).__name__}. "
@@ -49,8 +50,16 @@ class AnnoyIndexer:
     @reads
     def _build(self) -> None:
         wv = self._vectors
-        index = plant(wv.vectors[: len(wv) - wv._free_rows()], self.num_trees)
-        self._built = index, wv._version, len(wv._version.rows)
+        try:
+            from annoy import AnnoyIndex
+        except ImportError:
+            raise ImportError('This needs annoy: pip install "annoy>=1.17"') from None
+        index = AnnoyIndex(wv.vectors.shape[1], "angular")
+        index.set_seed(1)
+        for row in range(len(wv) - free_rows(wv)):
+            index.add_item(row, wv.vectors[row].tolist())
+        index.build(self.num_trees, n_jobs=1)
+        self._built = index, wv._changes.version, len(wv._changes.version.rows)
 
     @reads
     def most_similar(self, vector: Array, num_neighbors: int) -> list[tuple[Any, float]]:
@@ -58,7 +67,9 @@ class AnnoyIndexer:
         wv = self._vectors
         with self._building:
             _, version, seen = self._built
-            if wv._version is not version or len(version.rows) - seen > max(1000, len(wv) // 20):
+            if wv._changes.version is not version or len(version.rows) - seen > max(
+                1000, len(wv) // 20
+            ):
                 self._build()
             index, version, seen = self._built
         written = version.rows[seen:]

@@ -1,41 +1,52 @@
 """`KeyedVectors`: gensim's, plus new words from a sentence and better rare words."""
 
-import logging
-from collections import Counter
-from collections.abc import Mapping, Sequence
+import functools
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from gensim.models import keyedvectors as stock
+from typing_extensions import Self
 
 from ._util.jit import Array
-from .corpus.contexts import sample_contexts
-from .corpus.matched import MatchedCorpus
+from ._util.linalg import row_norms, unit
 from .corpus.sources import Corpus
 from .evaluation import datasets, fewshot
-from .guesser import Guesser
-from .model import fits, rare_words
-from .model.conversion import PersistentVectors
-from .model.gate import reads, takes_turn
-from .model.rows import INFERRED
-from .nonce import explain
-from .nonce.fitting import MEMORY_SIZE, check_memory_size, fit_text
-from .nonce.inference import METHODS, Inferrer, Queries
-from .nonce.trials import top_size
-from .reports import Explanation, FitReport, RareWordReport, Scored
-from .text.matching import Examples, Sentences, key_for
+from .files import gensim_format, schema
+from .model import conversion, fits, new_words, queries, rare_words, rows
+from .model.gate import Gate, reads, takes_turn, writes
+from .nonce import memory
+from .nonce.explain import explain
+from .nonce.methods import METHODS
+from .nonce.settings import Settings
+from .reports import Explanation, FitReport, RareWordReport
+from .text.matching import Sentences, key_for
 from .text.reading import PathLike
 
-logger = logging.getLogger(__name__)
 
-_OCCURRENCES = 100  # that `add_unknown_words` samples of each word; more add next to nothing
+class _Fresh(functools.cached_property[Any]):
+    """Made on first use, since gensim's objects become ours without `__init__`; and only once."""
+
+    def __get__(self, wv: Any, owner: Any = None) -> Any:
+        return self if wv is None else vars(wv).setdefault(self.attrname, self.func(wv))
 
 
-class KeyedVectors(PersistentVectors):
+class KeyedVectors(stock.KeyedVectors):
     """A drop-in for `gensim.models.KeyedVectors` that can learn words from examples."""
+
+    vectors: Array
+    norms: Array | None
+    _gate: Any = _Fresh(lambda _: Gate())
+    _changes: Any = _Fresh(lambda _: rows.Changes())
+    _old_rows: Array | None = None
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        schema.migrate(self.__dict__)
+        super().__init__(*args, **kwargs)
 
     @takes_turn
     def fit_memory(
-        self, corpus: Corpus, *, memory_size: int = MEMORY_SIZE, seed: int = 1
+        self, corpus: Corpus, *, memory_size: int = memory.DEFAULT_SIZE, seed: int = 1
     ) -> FitReport:
         """Learn from text how to guess words for vectors trained elsewhere. No vector changes.
 
@@ -45,27 +56,15 @@ class KeyedVectors(PersistentVectors):
             Any text in the vectors' language. A few million words give most of the gain. An earlier
             fit stays as it is, unless the new one beats it on held-out words of this text.
         """
-        check_memory_size(memory_size)
-        return self._fit(Guesser.of(self).read(self, corpus), memory_size, seed)
-
-    def _fit(self, text: MatchedCorpus, memory_size: int = MEMORY_SIZE, seed: int = 1) -> FitReport:
-        earlier = Inferrer(fits.space_of(self), fits.read_fitted(self).within(memory_size))
-        # Without counts, the longest text so far tells how common each word is.
-        recount = fits.real_counts(self) is None and text.counts.sum() >= earlier.fitted.tokens
-        space = fits.space_of(self, text_shares=text.shares) if recount else earlier.space
-        fitted, report = fit_text(space, text, memory_size, seed, earlier)
-        with self._gate.alone():
-            if recount and report.kept != "earlier":
-                self.expandos[fits.SHARE] = text.shares
-            fits.write_fitted(self, fitted)
-        return report
+        memory.check_size(memory_size)
+        return fits.fit(self, fits.read(self, corpus), memory_size, seed, Settings())
 
     @reads
     def infer_nonce(
         self, word: str, sentences: Sentences, *, method: str = "learned", use_spelling: bool = True
     ) -> Array:
         """Return the vector that `add_nonce` would add. A known word's own row is not used."""
-        return self._guess([(word, sentences)], method, use_spelling)[1][0]
+        return new_words.guess(self, [(word, sentences)], method, use_spelling)[1][0]
 
     def add_nonce(
         self,
@@ -109,48 +108,7 @@ class KeyedVectors(PersistentVectors):
         replace: bool = False,
     ) -> dict[str, Array]:
         """`add_nonce` for a mapping of words to sentences: all or none. Returns vectors by key."""
-        if not isinstance(examples, Mapping):
-            raise ValueError(
-                f"Expected a mapping of words to sentences, not {type(examples).__name__}."
-            )
-        keys = [key_for(word, self.key_to_index) for word in examples]
-        for key, times in Counter(keys).items():
-            if times > 1:
-                raise ValueError(f"{key!r} is given {times} times. Pool its sentences.")
-            if key in self.key_to_index and not replace:
-                raise ValueError(
-                    f"{key!r} already has a vector. Pass replace=True to overwrite it."
-                )
-        if not keys:
-            return {}
-        queries, vectors = self._guess(list(examples.items()), method, use_spelling)
-        self._add_guesses(keys, vectors, queries.contexts.sizes)
-        return dict(zip(keys, vectors, strict=True))
-
-    def _guess(self, examples: Examples, method: str, use_spelling: bool) -> tuple[Queries, Array]:
-        guesser = Guesser.of(self)
-        guesser.inferrer.check(method)
-        queries = guesser.queries(self, examples, use_spelling)
-        vectors = guesser.vectors(queries, method).astype(self.vectors.dtype, copy=False)
-        usable = vectors.any(axis=1) & np.isfinite(vectors).all(axis=1)
-        if not usable.all():
-            raise ValueError(
-                f"There is no evidence for {examples[usable.argmin()][0]!r}: the model knows none "
-                "of the words around it. Give a sentence with some common words."
-            )
-        return queries, vectors
-
-    def _add_guesses(self, keys: Sequence[Any], vectors: Array, counts: Array) -> None:
-        guesser = Guesser.of(self)
-        # A trained word that is replaced keeps its count, and still serves as evidence.
-        guessed = np.array([guesser.matcher.exact(key) < 0 for key in keys])
-        columns = {INFERRED: guessed}
-        if "count" in self.expandos:
-            if len(self.expandos["count"]) != len(self):
-                self.allocate_vecattrs()
-            old = self.expandos["count"][[self.key_to_index.get(key, 0) for key in keys]]
-            columns["count"] = np.where(guessed, counts, old)
-        self._write(keys, vectors, columns)
+        return new_words.add(self, examples, method, use_spelling, replace)
 
     @takes_turn
     def add_unknown_words(
@@ -165,65 +123,16 @@ class KeyedVectors(PersistentVectors):
 
         Returns the words, commonest first. One with no known word near it is left out.
         """
-        guesser = Guesser.of(self)
-        guesser.inferrer.check(method)
-        text = guesser.read(self, corpus)
-        size, counts = len(self), text.counts
-        wanted = counts >= min_count
-        wanted[:size] = False
-        wanted[size:] &= np.array([word not in self.key_to_index for word in text.unknown], bool)
-        ids = np.flatnonzero(wanted)
-        ids = ids[np.argsort(-counts[ids], kind="stable")]
-        if not len(ids):
-            return []
-        chances = wanted * _OCCURRENCES / np.maximum(counts, 1)
-        wanted[:size] = ~fits.column(self, INFERRED, bool)
-        contexts = sample_contexts(text.chunks(wanted), chances, np.random.default_rng(1)).select(
-            ids
-        )
-        contexts.ids[contexts.ids >= size] = -1
-        words = [text.unknown[i - size] for i in ids.tolist()]
-        spellings = words if use_spelling else [None] * len(words)
-        vectors = guesser.vectors(Queries(contexts, spellings, np.full(len(ids), -1)), method)
-        usable = vectors.any(axis=1)
-        logger.info(
-            "adding %i words; %i more have no known word near them", usable.sum(), (~usable).sum()
-        )
-        words = [words[i] for i in np.flatnonzero(usable)]
-        if words:
-            self._add_guesses(words, vectors[usable], counts[ids[usable]])
-        return words
+        return new_words.add_unknown(self, corpus, min_count, method, use_spelling)
 
     @reads
     def explain_nonce(
         self, word: str, sentences: Sentences, *, use_spelling: bool = True, topn: int = 8
     ) -> Explanation:
         """Show where `add_nonce` would put a word, why, and how sure it is. Changes nothing."""
-        query, vectors = self._guess([(word, sentences)], "learned", use_spelling)
-        guesser = Guesser.of(self)
-        key = key_for(word, self.key_to_index)
-        prototypes, matches, confidence = explain.recalled(guesser.inferrer, query)
-
-        def named(rows: Array, scores: Array) -> Scored:
-            rows, places = np.unique(rows, return_inverse=True)
-            scores = np.bincount(places, scores, len(rows))
-            best = np.argsort(-scores, kind="stable")[:topn]
-            return [
-                (self.index_to_key[rows[i]], float(scores[i])) for i in best if scores[i] >= 0.005
-            ]
-
-        return Explanation(
-            word=key,
-            occurrences=len(query.contexts.places),
-            neighbours=[
-                pair for pair in self.most_similar(vectors[0], topn=topn + 1) if pair[0] != key
-            ][:topn],
-            context_words=named(*explain.context_influence(guesser.inferrer, query)),
-            prototypes=named(*prototypes),
-            spelling_matches=named(*matches),
-            confidence=confidence,
-            top=top_size(int(np.count_nonzero(guesser.inferrer.space.shares))),
-        )
+        query, vectors = new_words.guess(self, [(word, sentences)], "learned", use_spelling)
+        key, near = key_for(word, self.key_to_index), self.most_similar(vectors[0], topn=topn + 1)
+        return explain(fits.guesser_of(self), query, key, near, topn)
 
     @takes_turn
     def smooth_rare(
@@ -275,15 +184,15 @@ class KeyedVectors(PersistentVectors):
         *,
         words: int = 500,
         shots: Sequence[int] = (1, 2, 4, 8, 16),
-        methods: Sequence[str] = METHODS,
+        methods: Sequence[str] = tuple(METHODS),
         seed: int = 1,
     ) -> fewshot.FewShotReport:
         """Hide known words, learn them back from a few sentences, and rank their true vectors.
 
         It fits afresh without the hidden words, and changes nothing.
         """
-        wv = self._snapshot()
-        return fewshot.evaluate(wv, Guesser.of(wv).read(wv, corpus), words, shots, methods, seed)
+        wv = rows.snapshot(self)
+        return fewshot.evaluate(wv, fits.read(wv, corpus), words, shots, methods, seed)
 
     def evaluate_nonce(
         self,
@@ -298,16 +207,15 @@ class KeyedVectors(PersistentVectors):
         `truth` holds the true vectors, by default these. For a fair score, remove the test words
         from these before fitting.
         """
-        guess = datasets.guess_with(wv := self._snapshot(), method, use_spelling)
-        return datasets.score_ranks(
-            guess, wv if truth is None else truth, datasets.read_sentences(path)
-        )
+        guess = datasets.guess_with(wv := rows.snapshot(self), method, use_spelling)
+        items = datasets.read_sentences(path)
+        return datasets.score_ranks(guess, wv if truth is None else truth, items)
 
     def evaluate_chimeras(
         self, path: PathLike, *, method: str = "learned"
     ) -> datasets.Correlations:
         """Score a Chimeras file: the mean Spearman of cosines with people's ratings."""
-        wv = self._snapshot()
+        wv = rows.snapshot(self)
         return datasets.score_chimeras(datasets.guess_with(wv, method, False), wv, path)
 
     def evaluate_crw(
@@ -321,5 +229,147 @@ class KeyedVectors(PersistentVectors):
         use_spelling: bool = True,
     ) -> datasets.Correlations:
         """Score Contextual Rare Words: `word TAB rare TAB rating` and `rare TAB sentence` lines."""
-        guess = datasets.guess_with(wv := self._snapshot(), method, use_spelling)
+        guess = datasets.guess_with(wv := rows.snapshot(self), method, use_spelling)
         return datasets.score_crw(guess, wv, pairs, contexts, shots, draws)
+
+    # Files, and gensim's own classes.
+
+    @classmethod
+    def from_gensim(cls, vectors: Any) -> Self:
+        """Copy gensim's vectors, so that neither side's changes reach the other.
+
+        Takes a `KeyedVectors`, or a model that has one as `wv`. fastText vectors become plain
+        ones, for the words in their vocabulary. A matrix mapped read-only is shared.
+        """
+        return rows.own_matrix(conversion.borrow(cls, vectors))
+
+    @classmethod
+    def load(cls, fname: Any, mmap: str | None = None, *, trusted: bool = False) -> Self:
+        """Open vectors saved by gensim or by us; given a whole model, its vectors.
+
+        With `trusted=True` the file may name any class or function, and so run any code.
+        """
+        loaded = gensim_format.load(fname, mmap, lambda unpickled: None, trusted)
+        return conversion.adopt(cls, loaded, fname)
+
+    def save(self, fname_or_handle: Any, *args: Any, **kwargs: Any) -> None:
+        """Save as gensim does, with its options. If this fails, the last save is still whole."""
+        conversion.check_not_source(self, fname_or_handle)
+        gensim_format.save(self, fname_or_handle, *args, **kwargs)
+
+    def _shell(self) -> stock.KeyedVectors:
+        state = {k: v for k, v in self.__getstate__().items() if k not in ("_old_rows", "_part_of")}
+        shell = gensim_format.shell(stock.KeyedVectors, state)
+        shell.allocate_vecattrs()
+        return shell
+
+    load_word2vec_format: Any = classmethod(conversion.load_word2vec_format)
+    save_word2vec_format = conversion.save_word2vec_format
+    intersect_word2vec_format = conversion.intersect_word2vec_format
+
+    @property
+    def wv(self) -> Self:
+        """Themselves. gensim's `load` returns a whole model if the file has one; ours does not."""
+        return self
+
+    @reads
+    def vectors_for_all(
+        self, keys: Iterable[Any], allow_inference: bool = True, copy_vecattrs: bool = False
+    ) -> Self:
+        result = super().vectors_for_all(keys, allow_inference, copy_vecattrs)
+        if len(result) and not (copy_vecattrs and "count" in self.expandos):
+            result.expandos[schema.STAND_IN] = result.expandos["count"].copy()
+        vars(result).update(fewshot_format=schema.FORMAT, fewshot_parts={})
+        result.__class__ = type(self)
+        return result
+
+    __getstate__ = rows.frozen_state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        schema.migrate(self.__dict__)
+
+    def __copy__(self) -> Self:
+        return rows.own_matrix(rows.snapshot(self))
+
+    # gensim's writes.
+
+    __setattr__ = rows.assign
+    add_vectors = rows.add_vectors
+    allocate_vecattrs = writes(stock.KeyedVectors.allocate_vecattrs)
+
+    @takes_turn
+    def unit_normalize_all(self) -> None:
+        self.vectors = np.asarray(unit(self.vectors), self.vectors.dtype)
+
+    @takes_turn
+    def add_vector(self, key: Any, vector: Array) -> int:
+        """Add one vector and return its row. An existing key keeps its vector."""
+        self.add_vectors([key], [vector])
+        return self.key_to_index[key]
+
+    def __setitem__(self, keys: Any, weights: Any) -> None:
+        if not isinstance(keys, list):
+            keys, weights = [keys], np.reshape(weights, (1, -1))
+        self.add_vectors(keys, weights, replace=True)
+
+    @writes
+    def set_vecattr(self, key: Any, attr: str, val: Any) -> None:
+        super().set_vecattr(key, attr, val)
+        self._changes.version.evidence += attr == "count" or attr.startswith(schema.PREFIX)
+
+    @writes
+    def resize_vectors(self, seed: int = 0) -> None:
+        if 1 < len(getattr(self, "vectors_lockf", ())) == len(self.vectors) < len(self):
+            added = len(self) - len(self.vectors)
+            self.vectors_lockf: Array = np.pad(self.vectors_lockf, (0, added), constant_values=1)
+        super().resize_vectors(seed)
+
+    @writes
+    def sort_by_descending_frequency(self) -> None:
+        if len(self):
+            self.allocate_vecattrs()
+            rows.select(self, np.argsort(self.expandos["count"], kind="stable")[::-1])
+
+    def fill_norms(self, force: bool = False) -> None:
+        """Compute the vectors' lengths. Pass `force=True` after editing `vectors` directly."""
+        if force:
+            self.norms = None
+        queries.norms_of(self)
+
+    # gensim's queries. Those that look more than once must see no write in between.
+
+    get_index = queries.get_index
+    get_vector = queries.get_vector
+    most_similar = queries.most_similar
+    _stack = reads(stock.KeyedVectors.__getitem__)
+    closer_than = reads(stock.KeyedVectors.closer_than)
+    distances = reads(stock.KeyedVectors.distances)
+    doesnt_match = reads(stock.KeyedVectors.doesnt_match)
+    get_mean_vector = reads(stock.KeyedVectors.get_mean_vector)
+    get_normed_vectors = reads(stock.KeyedVectors.get_normed_vectors)
+    get_vecattr = reads(stock.KeyedVectors.get_vecattr)
+    most_similar_cosmul = reads(stock.KeyedVectors.most_similar_cosmul)
+    most_similar_to_given = reads(stock.KeyedVectors.most_similar_to_given)
+    n_similarity = reads(stock.KeyedVectors.n_similarity)
+    rank_by_centrality = reads(stock.KeyedVectors.rank_by_centrality)
+    relative_cosine_similarity = reads(stock.KeyedVectors.relative_cosine_similarity)
+    similarity = reads(stock.KeyedVectors.similarity)
+    wmdistance = reads(stock.KeyedVectors.wmdistance)
+
+    def __getitem__(self, key_or_keys: Any) -> Array:
+        if type(key_or_keys) is str or isinstance(key_or_keys, rows.KEY_TYPES):
+            return self.get_vector(key_or_keys)
+        return self._stack(key_or_keys)
+
+    @staticmethod
+    def cosine_similarities(vector_1: Array, vectors_all: Array) -> Array:
+        query, others = np.asarray(vector_1), np.asarray(vectors_all)
+        return np.asarray(others @ (query / row_norms(1.0 * query[None])) / row_norms(1.0 * others))
+
+    # These two swap `key_to_index` while they run, which other threads must not see.
+    def evaluate_word_analogies(self, *args: Any, **kwargs: Any) -> Any:
+        return stock.KeyedVectors.evaluate_word_analogies(rows.snapshot(self), *args, **kwargs)
+
+    def evaluate_word_pairs(self, *args: Any, **kwargs: Any) -> Any:
+        return stock.KeyedVectors.evaluate_word_pairs(rows.snapshot(self), *args, **kwargs)

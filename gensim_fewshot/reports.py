@@ -28,30 +28,15 @@ class HeldOutScore:
 
 @dataclass(frozen=True)
 class FitReport:
-    """What a text taught, and what was kept.
+    """What a text taught, and what was kept. The scores are None if it was too short to fit on."""
 
-    Attributes
-    ----------
-    tokens : int
-        How many of the text's tokens the model knows.
-    kept : {"new", "earlier", "plain"}
-        The new fit; the earlier one, unchanged; or a fit with no adapter, which takes a plain mean.
-    adapter : bool
-        Whether the vectors now have an adapter.
-    words : int
-        How many held-out words the scores rest on.
-    before, candidate, after : HeldOutScore or None
-        The scores of the vectors as they were, of the new fit, and of what was kept.
-        They are None if the text was too short to try a fit on.
-    """
-
-    tokens: int
-    kept: str
-    adapter: bool
-    words: int = 0
-    before: HeldOutScore | None = None
-    candidate: HeldOutScore | None = None
-    after: HeldOutScore | None = None
+    tokens: int  # of the text, that the model knows
+    kept: str  # "new"; "earlier", unchanged; or "plain", a fit with no adapter
+    adapter: bool  # whether the vectors now have one
+    words: int = 0  # held-out words that the scores rest on
+    before: HeldOutScore | None = None  # of the vectors as they were
+    candidate: HeldOutScore | None = None  # of the new fit
+    after: HeldOutScore | None = None  # of what was kept
 
     def __str__(self) -> str:
         verdict = {
@@ -74,26 +59,16 @@ class FitReport:
 class Explanation:
     """Why a word gets the vector that it does.
 
-    Attributes
-    ----------
-    neighbours : list of (word, cosine)
-    context_words : list of (word, share)
-        Each word's share of how far the guess moves when one context word is left out.
-    prototypes : list of (word, attention)
-        The memory's slots that were read: words that have been used in a like way.
-    spelling_matches : list of (word, weight)
-        Known words spelled alike, with their weight in the guess.
-    confidence : float or None
-        The probability that the word's true vector is among the guess's `top` nearest words.
-        None until the vectors have been fitted on enough text to calibrate it.
+    `confidence` is the probability that its true vector is among the guess's `top` nearest words.
+    It is None until the vectors have been fitted on enough text to calibrate it.
     """
 
     word: str
     occurrences: int
-    neighbours: Scored
-    context_words: Scored
-    prototypes: Scored
-    spelling_matches: Scored
+    neighbours: Scored  # with their cosines
+    context_words: Scored  # with their shares of how far the guess moves when one is left out
+    prototypes: Scored  # words in the memory that were used in a like way, with their attention
+    spelling_matches: Scored  # known words spelled alike, with their weights in the guess
     confidence: float | None
     top: int
 
@@ -115,29 +90,15 @@ class Explanation:
 
 @dataclass(frozen=True)
 class RareWordReport:
-    """What was done to the rare words.
+    """What was done to the rare words."""
 
-    Attributes
-    ----------
-    words : list
-        Those whose vectors changed.
-    skipped : int
-        Rare words left alone for lack of evidence.
-    mean_cosine : float
-        Between the old and new vectors of `words`.
-    settings : dict
-        The values used, given or chosen.
-    """
-
-    words: list[Any] = field(repr=False)
+    words: list[Any] = field(repr=False)  # those whose vectors changed
     changed: int
-    skipped: int
-    mean_cosine: float
-    settings: dict[str, Any]
+    skipped: int  # rare words left alone for lack of evidence
+    mean_cosine: float  # between the old and new vectors of `words`
+    settings: dict[str, Any]  # the values used, given or chosen
 
     def __str__(self) -> str:
         settings = ", ".join(f"{name}={value}" for name, value in self.settings.items())
-        return (
-            f"changed {self.changed:,} rare words (mean cosine to their old vectors "
-            f"{self.mean_cosine:.2f}), skipped {self.skipped:,}; {settings}"
-        )
+        moved = f"rare words (mean cosine to their old vectors {self.mean_cosine:.2f})"
+        return f"changed {self.changed:,} {moved}, skipped {self.skipped:,}; {settings}"

@@ -2,32 +2,31 @@
 
 import contextlib
 import copy
-import logging
-import time
-from collections.abc import Iterable, Iterator, Sequence
+import functools
+import inspect
+import os
+from collections.abc import Iterable, Sequence
 from contextvars import ContextVar
+from itertools import islice
 from typing import Any
 
 import numpy as np
 from gensim.models import word2vec as stock
 from typing_extensions import Self
 
-from .callbacks import MemoryCallback
+from .callbacks import MemoryCallback, SessionMemory
 from .corpus.encoded import EncodedCorpus
-from .corpus.sources import CorpusError, file_of
-from .files import gensim_format
+from .corpus.sources import is_one_shot
+from .errors import CorpusError, EmptyVocabularyError
+from .files import gensim_format, schema
 from .files.word2vec_format import MAX_DIMENSIONS
 from .keyedvectors import KeyedVectors
-from .model import hooks
-from .model.gate import reads, takes_turn
+from .model import alignment, conversion, hooks, rows, vocabulary
+from .model.gate import Gate, reads, takes_turn
 from .model.session import Session
-from .model.vocabulary import VocabularyModel
-from .nonce.fitting import MAX_MEMORY_SIZE, MEMORY_SIZE
+from .nonce import memory
 from .text.reading import is_path, is_pipe
 from .training import cues
-from .training.epoch import Tally, run_epoch
-
-logger = logging.getLogger(stock.__name__)
 
 BIGRAM_BUCKETS = 20_000_000
 _LIMITS = {
@@ -38,31 +37,13 @@ _LIMITS = {
     "sample": (0, 2**62),
     "bigram_buckets": (0, cues.MAX_BUCKETS),
     "bigram_weight": (0, 100),
-    "memory_size": (0, MAX_MEMORY_SIZE),
+    "memory_size": (0, memory.MAX_SIZE),
 }
 # This thread's call of `train`. It is no argument, so that overrides may keep gensim's signatures.
 _SESSION: ContextVar[Session] = ContextVar("session")
 
 
-class _SessionMemory(MemoryCallback):
-    """The default callback. It shares the session's text and working matrix, to copy neither."""
-
-    def __init__(self, session: Session, memory_size: int) -> None:
-        super().__init__((), memory_size)
-        self._session, session.keeps_text = session, True
-
-    def on_train_begin(self, model: Any) -> None:
-        """The text is studied after the first epoch, as the user's callbacks may yet change it."""
-
-    def _read(self) -> EncodedCorpus:
-        return self._session.text
-
-    def _editing(self, wv: Any) -> Any:
-        matrix = self._session.inputs
-        return super()._editing(wv) if matrix is None else contextlib.nullcontext(matrix)
-
-
-class Word2Vec(gensim_format.SavesSafely, VocabularyModel):
+class Word2Vec(stock.Word2Vec):
     """A drop-in for `gensim.models.Word2Vec`: every argument and default is gensim's.
 
     Parameters
@@ -70,10 +51,16 @@ class Word2Vec(gensim_format.SavesSafely, VocabularyModel):
     bigram_buckets : int
         Bins for hashed positional bigram cues (Li et al. 2018). 0 turns them off.
     bigram_weight : float, optional
-        The cues' share of the loss. More favours similarity and rare words over relatedness.
+        The cues' weight in the loss. More favours similarity and rare words over relatedness.
     memory_size : int
         Slots in the Mem2Vec memory (Sun et al. 2018). With 0, nothing is fitted for `add_nonce`.
     """
+
+    wv: KeyedVectors
+    bigram_buckets, memory_size = 0, 0  # for a model of gensim's, which trains on as it began
+    bigram_weight: float | None = None
+    _encoded: EncodedCorpus | None = None  # within the constructor: the file, read only once
+    _constructing = False
 
     def __init__(
         self,
@@ -83,14 +70,14 @@ class Word2Vec(gensim_format.SavesSafely, VocabularyModel):
         *args: Any,
         bigram_buckets: int = BIGRAM_BUCKETS,
         bigram_weight: float | None = None,
-        memory_size: int = MEMORY_SIZE,
+        memory_size: int = memory.DEFAULT_SIZE,
         **kwargs: Any,
     ) -> None:
         self.bigram_buckets, self.bigram_weight = bigram_buckets, bigram_weight
         self.memory_size = memory_size
         if not hasattr(self, "wv"):
             self.wv = KeyedVectors(int(vector_size))
-        self._reset_cues()
+        schema.migrate(self.__dict__)
         self._constructing = True
         try:
             super().__init__(sentences, corpus_file, int(vector_size), *args, **kwargs)
@@ -98,67 +85,98 @@ class Word2Vec(gensim_format.SavesSafely, VocabularyModel):
             del self._constructing
             self.__dict__.pop("_encoded", None)
 
-    def _reset_cues(self) -> None:
-        table = cues.empty_table(max(self.wv.vector_size, 0))
-        self.fewshot_cue_bins, self.fewshot_cue_counts, self.fewshot_cue_vectors = table
+    @property
+    def _gate(self) -> Gate:
+        """A model shares its vectors' gate. Any vectors that it was given become ours first."""
+        kind = type(self.wv)
+        if not isinstance(self.wv, KeyedVectors):
+            if kind is stock.KeyedVectors:  # in place: its owner expects it to train
+                gensim_format.convert(self.wv, KeyedVectors)
+            elif kind.__module__.startswith("gensim.") or not issubclass(kind, stock.KeyedVectors):
+                self.wv = KeyedVectors.from_gensim(self.wv)
+            else:  # the user's own class keeps its methods
+                gensim_format.convert(self.wv, type(kind.__name__, (kind, KeyedVectors), {}))
+        return self.wv._gate
+
+    build_vocab = takes_turn(stock.Word2Vec.build_vocab)
+    build_vocab_from_freq = takes_turn(stock.Word2Vec.build_vocab_from_freq)
+    scan_vocab = vocabulary.scan_vocab
+    prepare_vocab = vocabulary.prepare_vocab
+    make_cum_table = alignment.make_cum_table
+    create_binary_tree = alignment.create_binary_tree
+    save = gensim_format.save
+
+    def prepare_weights(self, update: bool = False) -> None:
+        if update or hasattr(self, "syn1neg") or hasattr(self, "syn1"):
+            self.update_weights()
+        else:
+            self.init_weights()
 
     def init_weights(self) -> None:
         super().init_weights()
-        self._reset_cues()
+        self.__dict__.update(fewshot_parts={}, fewshot_cue_vectors=None)
+        alignment.align(self)
 
-    def _check_corpus_sanity(self, *args: Any, **kwargs: Any) -> None:
+    def update_weights(self) -> None:
+        self.wv.resize_vectors(seed=self.seed)
+        alignment.align(self)
+
+    def reset_from(self, other_model: stock.Word2Vec) -> None:
+        """Take a copy of another model's vocabulary, and start with fresh weights."""
+        self.wv = KeyedVectors(self.vector_size)
+        rows.set_keys(self.wv, other_model.wv.index_to_key)
+        self.wv.expandos = {name: each.copy() for name, each in other_model.wv.expandos.items()}
+        self.wv.expandos.pop(schema.INFERRED, None)
+        self.corpus_count = other_model.corpus_count
+        self.corpus_total_words = other_model.corpus_total_words
+        self.cum_table = None
+        self.init_weights()
+
+    def _check_corpus_sanity(
+        self, corpus_iterable: Any = None, corpus_file: Any = None, passes: int = 1
+    ) -> None:
         """gensim calls this before it reads a corpus, which is also the time to refuse settings."""
         for name, (least, most) in _LIMITS.items():
             if (value := getattr(self, name)) is not None and not least <= value <= most:
                 raise ValueError(f"{name} must be between {least} and {most:,}, not {value}.")
-        super()._check_corpus_sanity(*args, **kwargs)
+        is_file = is_path(corpus_file) and os.path.isfile(corpus_file)
+        if corpus_iterable is None and (is_file or is_pipe(corpus_file)):
+            return  # unlike gensim, we read compressed files and pipes
+        if is_path(corpus_iterable):
+            raise CorpusError(
+                f"Expected an iterable of token lists, but got {corpus_iterable!r:.60}. "
+                "To train on a file, pass it as corpus_file."
+            )
+        if passes > 1 and is_one_shot(corpus_iterable):
+            raise CorpusError(
+                f"A generator or iterator can be read only once, and training needs {passes} "
+                "passes. Pass a list, a file, or an object whose __iter__ starts again."
+            )
+        super()._check_corpus_sanity(corpus_iterable, corpus_file, passes)
 
-    def train(
-        self,
-        corpus_iterable: Iterable[Sequence[Any]] | None = None,
-        corpus_file: Any = None,
-        total_examples: int | None = None,
-        total_words: int | None = None,
-        epochs: int | None = None,
-        start_alpha: float | None = None,
-        end_alpha: float | None = None,
-        word_count: int = 0,
-        queue_factor: int = 2,
-        report_delay: float = 1.0,
-        compute_loss: bool = False,
-        callbacks: Sequence[Any] = (),
-        **kwargs: Any,
-    ) -> tuple[int, int]:
+    def _check_training_sanity(self, *args: Any, **kwargs: Any) -> None:
+        if not self.wv.key_to_index:
+            raise EmptyVocabularyError("you must first build vocabulary before training the model")
+        super()._check_training_sanity(*args, **kwargs)
+
+    @functools.wraps(stock.Word2Vec.train, assigned=())
+    def train(self, *args: Any, **kwargs: Any) -> tuple[int, int]:
         """Train as gensim does, then refresh what `add_nonce` has learned."""
-        corpus = corpus_file if corpus_iterable is None else corpus_iterable
-        encoded = self.__dict__.pop("_encoded", None)
-        session = Session(self, corpus, encoded, bool(callbacks), report_delay)
+        given = inspect.signature(stock.Word2Vec.train).bind(self, *args, **kwargs).arguments
+        del given["self"]
+        corpus: Any = given.get("corpus_iterable")
+        corpus = given.get("corpus_file") if corpus is None else corpus
+        given["callbacks"] = callbacks = list(given.get("callbacks", ()))
+        session = Session(self, corpus, watched=bool(callbacks))
         # The user's callbacks may wait on other threads that write, so those go between epochs.
         with contextlib.nullcontext() if callbacks else self._gate.turn():
-            callbacks = list(callbacks)
-            self._align()
-            given = any(isinstance(each, MemoryCallback) for each in callbacks)
-            if self.memory_size and not given and not self._hooked(corpus):
-                callbacks.insert(0, _SessionMemory(session, self.memory_size))
+            alignment.align(self)
+            own = any(isinstance(each, MemoryCallback) for each in callbacks)
+            if self.memory_size and not own and not hooks.is_hooked(self, corpus):
+                callbacks.insert(0, SessionMemory(session, self.memory_size))
             earlier_epochs, running = self.epochs, _SESSION.set(session)
             try:
-                return tuple(
-                    super().train(
-                        corpus_iterable,
-                        corpus_file,
-                        total_examples,
-                        total_words,
-                        epochs,
-                        start_alpha,
-                        end_alpha,
-                        word_count,
-                        queue_factor,
-                        report_delay,
-                        compute_loss,
-                        callbacks,
-                        **kwargs,
-                    )
-                )
+                return super().train(**given.pop("kwargs", {}), **given)
             except BaseException:
                 self.epochs: int = earlier_epochs  # gensim sets it before it checks it
                 raise
@@ -170,10 +188,6 @@ class Word2Vec(gensim_format.SavesSafely, VocabularyModel):
         if session := _SESSION.get(None):
             session.close()
         super()._clear_post_train()
-
-    def _hooked(self, corpus: Any) -> bool:
-        names = hooks.FILE_HOOKS if is_path(corpus) else hooks.ITERABLE_HOOKS
-        return hooks.overrides(self, Word2Vec, names)
 
     def _do_train_job(self, sentences: Any, alpha: float, inits: Any) -> tuple[int, int]:
         """Only a subclass's own hook leads here."""
@@ -196,90 +210,46 @@ class Word2Vec(gensim_format.SavesSafely, VocabularyModel):
         callbacks: Sequence[Any] = (),
     ) -> tuple[int, int, int]:
         corpus, totals = data_iterable, (cur_epoch, total_examples, total_words)
-        if self._hooked(corpus):
-            self._align()
-            return hooks.HookedEpoch(self).run(corpus, is_path(corpus), *totals)
+        if hooks.is_hooked(self, corpus):
+            alignment.align(self)
+            return hooks.HookedEpoch(self).run(corpus, *totals)
         session = _SESSION.get(None)
         if session is None or session.model is not self:  # our `train` was passed over
-            session = Session(self, corpus, None, True, report_delay)
+            session = Session(self, corpus, watched=True)
         with session.attached(corpus):
-            return self._run_epoch(session, corpus, *totals)
+            return session.run_epoch(*totals, report_delay)
 
     def _train_epoch_corpusfile(self, corpus_file: Any, *args: Any, **kwargs: Any) -> Any:
         return Word2Vec._train_epoch(self, corpus_file, *args, **kwargs)
 
-    def _run_epoch(
-        self,
-        session: Session,
-        corpus: Any,
-        cur_epoch: int,
-        total_examples: int | None,
-        total_words: int | None,
-    ) -> tuple[int, int, int]:
-        started = reported = time.perf_counter()
-        chunks = session.chunks(cur_epoch)
+    def predict_output_word(self, context_words_list: Sequence[Any], topn: int = 10) -> Any:
+        predict = functools.partial(super().predict_output_word, context_words_list, topn)
+        return alignment.while_aligned(self, predict) if hasattr(self, "syn1neg") else predict()
 
-        def progress(tally: Tally) -> float:
-            if total_examples and not is_path(corpus):
-                return tally.sentences / total_examples
-            words = session.text.tokens if is_path(corpus) else total_words
-            return tally.raw_words / words if words else 0
-
-        # On a file, each of gensim's workers lowers the rate by its own share of the text alone.
-        # Following that keeps results level with gensim's; the last epoch still ends at min_alpha.
-        pace = 1 / self.workers if is_path(corpus) and cur_epoch + 1 < self.epochs else 1
-
-        def report(tally: Tally) -> None:
-            nonlocal reported
-            done = (cur_epoch + min(progress(tally), 1)) / self.epochs
-            session.bar.update(max(0, min(done, 0.999) - session.bar.n))
-            if (now := time.perf_counter()) - reported >= session.report_delay:
-                logger.info(
-                    "EPOCH %i - PROGRESS: at %.2f%% examples, %.0f words/s",
-                    cur_epoch,
-                    100 * progress(tally),
-                    tally.kept_words / (now - started),
-                )
-                reported = now
-
-        random = np.random.default_rng(int.from_bytes(self.random.bytes(8), "little"))
-        tally = run_epoch(
-            chunks,
-            session.workers,
-            lambda tally: self._get_next_alpha(pace * progress(tally), cur_epoch),
-            random,
-            report,
-        )
-        once = self._constructing or isinstance(corpus, Iterator) or is_pipe(file_of(corpus))
-        if once and not tally.sentences and (total_examples or total_words):
-            raise CorpusError(
-                "The corpus is an iterator or a pipe that has been used up. Pass a list, a file, "
-                "or an object whose __iter__ starts again."
-            )
-        self.running_training_loss += tally.loss
-        elapsed = time.perf_counter() - started
-        self.total_train_time += elapsed
-        self._log_epoch_end(
-            cur_epoch,
-            tally.sentences,
-            total_examples,
-            tally.raw_words,
-            total_words,
-            tally.kept_words,
-            elapsed,
-            is_path(corpus),
-        )
-        return tally.kept_words, tally.raw_words, tally.jobs
+    @takes_turn
+    def score(
+        self, sentences: Any, total_sentences: int = 1_000_000, *args: Any, **kwargs: Any
+    ) -> Any:
+        alignment.align(self)
+        self.wv.vectors = np.ascontiguousarray(self.wv.vectors, np.float32)
+        # Read and checked here, because an error in one of gensim's threads hangs it.
+        checked = [list(sentence) for sentence in islice(sentences, total_sentences)]
+        for sentence in checked:
+            hash(tuple(sentence))
+        return super().score(checked, total_sentences, *args, **kwargs)
 
     @reads
     def __getstate__(self) -> dict[str, Any]:
-        state = {
-            k: v for k, v in vars(self).copy().items() if k not in ("_encoded", "_constructing")
-        }
+        private = ("_encoded", "_constructing")
+        state = {name: value for name, value in vars(self).copy().items() if name not in private}
         if self._gate.training is not None:  # the output matrices are live, so this must be too
-            state["wv"] = self.wv._snapshot()
+            state["wv"] = rows.snapshot(self.wv)
             state["wv"].vectors = self._gate.training.copy()
         return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        schema.migrate(self.__dict__)
 
     @reads
     def __copy__(self) -> Self:
@@ -295,7 +265,7 @@ class Word2Vec(gensim_format.SavesSafely, VocabularyModel):
             state = self.__getstate__()
             return gensim_format.shell(stock.Word2Vec, {**state, "wv": state["wv"]._shell()})
 
-        return self._while_aligned(make)
+        return alignment.while_aligned(self, make)
 
     @classmethod
     def load(
@@ -319,13 +289,6 @@ class Word2Vec(gensim_format.SavesSafely, VocabularyModel):
                 )
             gensim_format.convert(model, cls)
 
-        return gensim_format.load(fname, mmap, adopt, trusted)._adopted(fname)
-
-    def _adopted(self, source: Any) -> Self:
-        """Fill in what a model of gensim's lacks."""
-        self.wv = KeyedVectors._adopt(self.wv, source)
-        for name, plain in [("bigram_buckets", 0), ("bigram_weight", None), ("memory_size", 0)]:
-            self.__dict__.setdefault(name, plain)
-        if getattr(self, "fewshot_cue_vectors", None) is None:
-            self._reset_cues()
-        return self
+        model = gensim_format.load(fname, mmap, adopt, trusted)
+        model.wv = conversion.adopt(KeyedVectors, model.wv, fname)
+        return model

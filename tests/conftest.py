@@ -50,6 +50,11 @@ def write_corpus(path, sentences):
     return path
 
 
+def learned(owner, kind):
+    """The arrays of one saved part."""
+    return owner.fewshot_parts[kind]["arrays"]
+
+
 def snapshot(wv):
     """All that a refused call must leave as it was."""
     columns = {name: values.tolist() for name, values in wv.expandos.items()}

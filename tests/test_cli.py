@@ -9,11 +9,11 @@ import gensim
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from conftest import snapshot
+from conftest import learned, snapshot
 
 from gensim_fewshot import KeyedVectors
 from gensim_fewshot._util.linalg import unit
-from gensim_fewshot.cli.main import main
+from gensim_fewshot.cli import main
 from gensim_fewshot.evaluation import fewshot
 
 RUNNER = CliRunner()
@@ -159,14 +159,14 @@ def test_self_evaluation_hides_its_words_and_changes_nothing(wv, corpus, monkeyp
     monkeypatch.setattr(
         fewshot, "fit_text", lambda *args: fits.append((args[0], *fit(*args))) or fits[0][1:]
     )
-    before = snapshot(wv), wv.fewshot_adapter
+    before, adapter = snapshot(wv), learned(wv, "adapter")
     report = wv.evaluate_fewshot(corpus, words=50)
-    assert (snapshot(wv), wv.fewshot_adapter) == before
+    assert snapshot(wv) == before and learned(wv, "adapter") is adapter
     [(space, fitted, _)], rows = fits, [wv.key_to_index[word] for word in report.words]
     assert (
         len(rows) == 50
         and not space.shares[rows].any()
-        and not np.isin(rows, fitted.memory.rows).any()
+        and not np.isin(rows, fitted["memory"].arrays["rows"]).any()
     )
     ranks = {(score.method, score.shots): score.median_rank for score in report.scores}
     assert len(ranks) == 25 and ranks["learned, context", 4] < ranks["additive", 4] < len(wv) / 8

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 from test_kernel import rules
 
-from gensim_fewshot.corpus.chunks import Chunk
-from gensim_fewshot.corpus.sources import hash_words
+from gensim_fewshot.corpus.chunks import Chunk, hash_words
 from gensim_fewshot.training import cues
 from gensim_fewshot.training.epoch import Worker
 from gensim_fewshot.training.kernel import RUN
@@ -73,8 +72,7 @@ def train_guarded(worker, chunk, alpha, filling):
         buffers.append(np.pad(value, ((GUARD, GUARD), (0, 0)), constant_values=filling))
         return buffers[-1][GUARD:-GUARD]
 
-    parts = guard((worker.inputs, worker.outputs, worker.scratch))
-    worker.inputs, worker.outputs, worker.scratch = parts
+    worker.tables, worker.scratch = guard((tuple(worker.tables), worker.scratch))
     worker.train(chunk, (alpha, alpha), 7)
     guards = [each[ends].ravel() for each in buffers for ends in (np.s_[:GUARD], np.s_[-GUARD:])]
     return [each[GUARD:-GUARD] for each in buffers], np.concatenate(guards)
@@ -91,7 +89,7 @@ def strays(*case, spoil=lambda worker: None):
         spoil(worker)
         runs.append(train_guarded(worker, chunk, alpha, filling))
     (plain, guards), (poisoned, _) = runs
-    padding = [table.rows[:, size:] for table in (worker.inputs, *worker.outputs)]
+    padding = [table.rows[:, size:] for table in worker.tables]
     wrote = (guards != 0.125).any() or any(np.nan_to_num(each).any() for each in padding)
     return bool(wrote), not all(map(np.array_equal, plain, poisoned))
 
@@ -108,7 +106,8 @@ def test_the_guards_notice_an_array_that_is_a_row_short():
         worker.scratch = worker.scratch._replace(pooled=worker.scratch.pooled[:1])
 
     def spoil_inputs(worker):
-        worker.inputs = worker.inputs._replace(rows=worker.inputs.rows[:-1], hot_count=0)
+        inputs, *outputs = worker.tables
+        worker.tables = [inputs._replace(rows=inputs.rows[:-1], hot_count=0), *outputs]
 
     assert any(strays(seed, "words", True, spoil=spoil)[0] for seed in range(10))
     assert any(all(strays(seed, "words", False, spoil=spoil_inputs)) for seed in range(10))

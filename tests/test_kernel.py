@@ -8,8 +8,7 @@ import reference
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gensim_fewshot.corpus.chunks import Chunk
-from gensim_fewshot.corpus.sources import hash_words
+from gensim_fewshot.corpus.chunks import Chunk, hash_words
 from gensim_fewshot.training import cues
 from gensim_fewshot.training.epoch import Worker
 from gensim_fewshot.training.kernel import SHARED_STEPS, Rules

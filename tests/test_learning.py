@@ -10,8 +10,9 @@ from scipy.special import expit, log_expit, log_softmax
 from gensim_fewshot._util.linalg import dots, nearest, unit
 from gensim_fewshot.corpus.contexts import RADIUS, from_sentences
 from gensim_fewshot.nonce import features, memory, mixer, network
+from gensim_fewshot.nonce.evidence.spelling import SpellingIndex
+from gensim_fewshot.nonce.parts import Part
 from gensim_fewshot.nonce.space import Space
-from gensim_fewshot.nonce.spelling import SpellingIndex
 
 
 @pytest.fixture
@@ -21,7 +22,9 @@ def random():
 
 @pytest.fixture
 def space(random):
-    return Space(range(30), random.standard_normal((30, 6), np.float32), 1e-3 / np.arange(1, 31))
+    return Space(
+        range(30), {}, random.standard_normal((30, 6), np.float32), 1e-3 / np.arange(1, 31)
+    )
 
 
 @given(st.integers(1, 150), st.integers(1, 40))
@@ -36,13 +39,15 @@ def test_attention_and_adaptation_follow_equations_3_4_and_10(random):
     scores = dots(keys, query[:, None])
     odds = np.exp(scores / np.sqrt(4) / 0.5)
     read = odds / odds.sum() @ keys[0]
-    expected = memory.MIX * read + (1 - memory.MIX) * query
-    np.testing.assert_allclose(memory.adapt(query, keys, scores, 0.5), expected, atol=1e-6)
+    settings = {"mix": 0.2, "adaptation_temperature": 0.5}
+    part = Part("memory", {"keys": np.float32(keys[0]), "rows": np.arange(3)}, settings)
+    found = memory.adapt(part, query, np.array([-1]))
+    np.testing.assert_allclose(found, 0.2 * read + 0.8 * query, atol=1e-6)
 
 
 def test_consistency_step_ascends_equation_5(space, random):
     relation = random.normal(size=(1, 6))
-    examples, target, centre = from_sentences([[[3, -2, 4, 4]]], -2), np.array([7]), space.centre
+    examples, target, centre = from_sentences([[[3, -2, 4, 4]]]), np.array([7]), space.centre
     weights, vectors = space.weights[[3, 4, 4]], space.vectors.astype(float)
 
     def sides():
@@ -56,9 +61,11 @@ def test_consistency_step_ascends_equation_5(space, random):
 
 
 def test_writes_follow_equations_8_and_9():
-    state = memory.Memory(np.eye(3, dtype=np.float32), np.array([10, 11, 12]), np.array([9, 5, 1]))
+    state = memory.Memory(
+        np.eye(3, dtype=np.float32), np.array([10, 11, 12]), np.array([9, 5, 1]), 3, None
+    )
     queries, slots = np.float32([[0, 1, 0], [0.6, 0, 0.8]]), np.array([[0], [2]])
-    memory.write(state, 3, queries, np.array([20, 21]), slots, np.array([[True], [False]]))
+    memory.write(state, queries, np.array([20, 21]), slots, np.array([[True], [False]]))
     np.testing.assert_allclose(state.keys, [[0.5**0.5, 0.5**0.5, 0], [0.6, 0, 0.8], [0, 0, 1]])
     assert (state.rows.tolist(), state.ages.tolist()) == ([10, 21, 12], [0, 0, 3])
 
@@ -83,14 +90,14 @@ def test_features_and_their_gradient_match_numpy(space, random):
     weights["by_vector"] += random.normal(0, 0.3, (2, 6))
     words, contexts = (
         features.lexicon(weights, space, np.arange(30)),
-        from_sentences([sentences], -2),
+        from_sentences([sentences]),
     )
     exact = {name: value.astype(float) for name, value in weights.items()}
 
     def blocks():
         return unit(sum(pooled(exact, words, each) for each in sentences))
 
-    inputs, sums = features.extract(weights, words, contexts)
+    inputs, sums = features.extract(weights, words, contexts, features.BLOCKS)
     np.testing.assert_allclose(inputs[0, :24], blocks().ravel(), atol=1e-5)
     slopes = random.standard_normal((1, 12), np.float32)
     for name, found in features.backward(weights, words, contexts, sums, slopes).items():
@@ -121,14 +128,14 @@ def test_confidence_is_calibrated_on_fresh_cases(random):
     signals = np.column_stack([np.ones(8000), random.normal(size=(8000, 3))])
     chances = expit(signals @ [-1, 2, 0, -0.5])
     coefficients = mixer.calibrate(signals[:4000], random.random(4000) < chances[:4000])
-    assert np.abs(mixer.confidence(coefficients, signals[4000:]) - chances[4000:]).mean() < 0.02
+    assert np.abs(expit(signals[4000:] @ coefficients) - chances[4000:]).mean() < 0.02
 
 
 def test_spelling_search():
     words = ["smelter", "Smelting", "violin", 7, "", "мир", *(f"filler{i}" for i in range(200))]
     index = SpellingIndex(words, np.arange(len(words)))
     rows, scores = index.search(
-        ["smelters", "SMELTING", "миры", "qqq", None], np.array([-1, 1, -1, -1, -1])
+        ["smelters", "SMELTING", "миры", "qqq", None], np.array([-1, 1, -1, -1, -1]), 21
     )
     assert rows[np.arange(3), scores[:3].argmax(axis=1)].tolist() == [0, 0, 5]
     assert scores[3].max() < 0.2 and not scores[4].any()

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import gensim
 import numpy as np
-from conftest import topic_corpus
+from conftest import learned, topic_corpus
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
@@ -114,6 +114,7 @@ class Life(RuleBasedStateMachine):
         word = next(self.names)
         stock.build_vocab([[word, "the"]] * 3, update=True)
         self.expected[word] = stock.wv[word]
+        stock.wv.vectors_lockf = np.float32([w not in self.locked for w in stock.wv.index_to_key])
         stock.save(str(self.path))
         self.model = Word2Vec.load(self.path)
 
@@ -131,12 +132,10 @@ class Life(RuleBasedStateMachine):
         assert wv.expandos["count"].min() > 0
         cosines = unit(wv.vectors) @ unit(wv["the"])
         np.testing.assert_allclose(wv.most_similar("the", topn=None), cosines, atol=1e-5)
-        assert (
-            len(wv.fewshot_memory_keys)
-            == len(wv.fewshot_memory_words)
-            == len(wv.fewshot_memory_ages)
-        )
-        assert len(self.model.fewshot_cue_bins) == len(self.model.fewshot_cue_vectors)
+        slots = len(wv.fewshot_parts["memory"]["words"])
+        assert {len(each) for each in learned(wv, "memory").values()} == {slots}
+        if self.model.negative:
+            assert len(learned(self.model, "cues")["bins"]) == len(self.model.fewshot_cue_vectors)
         assert wv.infer_nonce("x", "the x to metal80", method="mem2vec").any()
 
 

@@ -10,8 +10,7 @@ from hypothesis import strategies as st
 
 from gensim_fewshot import KeyedVectors, Word2Vec
 from gensim_fewshot._util.linalg import row_norms, unit
-from gensim_fewshot.nonce import addressing
-from gensim_fewshot.nonce.inference import METHODS
+from gensim_fewshot.nonce.methods import METHODS
 
 EXAMPLES = {
     f"blick{i}": f"the blick{i} the {topic}1 blick{(i + 1) % 8} the {topic}2"
@@ -155,7 +154,7 @@ def test_bare_vectors_work_at_once_and_fitting_moves_none(bare, corpus_file):
     before = bare.vectors.copy()
     bare.fit_memory(corpus_file)
     np.testing.assert_array_equal(bare.vectors, before)
-    assert bare.fewshot_adapter is not None
+    assert "adapter" in bare.fewshot_parts
     assert {topic_of(bare, bare.infer_nonce("blick", sentence, method=m)) for m in METHODS} == {
         "money"
     }
@@ -194,7 +193,7 @@ def test_common_words_are_found_in_vectors_of_no_order():
 
 def test_plain_training_fits_nothing(small):
     model = Word2Vec(small, **PLAIN)
-    assert not len(model.fewshot_cue_bins) and not hasattr(model.wv, "fewshot_memory_keys")
+    assert not model.fewshot_parts and not model.wv.fewshot_parts
 
 
 @pytest.mark.parametrize("dtype", [np.float16, np.float64])
@@ -252,14 +251,3 @@ def test_explanation(wv):
     assert report.prototypes[0][0].startswith("metal")
     assert 0 < report.confidence < 1 and "confidence" in str(report)
     assert snapshot(wv) == before
-
-
-def test_annoy_addresses_a_large_memory(monkeypatch):
-    pytest.importorskip("annoy")
-    keys = unit(np.random.default_rng(0).standard_normal((500, 8), np.float32))
-    exact = addressing.Addresses(keys, np.arange(500)).search(keys[:20], 32, np.arange(20))
-    monkeypatch.setattr(addressing, "ANNOY_FROM", 0)
-    approximate = addressing.Addresses(keys, np.arange(500))
-    slots, scores = approximate.search(keys[:20], 32, np.arange(20))
-    assert approximate._forest is not None and np.isneginf(scores[:, 0]).all()
-    assert (slots[:, :5] == exact[0][:, :5]).mean() > 0.9

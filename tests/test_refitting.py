@@ -8,7 +8,7 @@ from conftest import topic_corpus
 
 from gensim_fewshot import KeyedVectors
 from gensim_fewshot._util.linalg import unit
-from gensim_fewshot.nonce.inference import METHODS
+from gensim_fewshot.nonce.methods import METHODS
 
 UNSEEN = topic_corpus(600, seed=9)
 

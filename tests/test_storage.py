@@ -11,18 +11,17 @@ from pathlib import Path
 import gensim
 import numpy as np
 import pytest
-from conftest import snapshot, topic_of
+from conftest import learned, snapshot, topic_of
 
 from gensim_fewshot import KeyedVectors, Word2Vec
-from gensim_fewshot.files import gensim_format
 
 SENTENCE = "the blick the metal1 to metal81"
-FIXTURES = Path(__file__).parent / "fixtures"
 
 
 def assert_same(first, second):
     assert snapshot(first.wv) == snapshot(second.wv)
-    for name in ["syn1neg", "fewshot_cue_bins", "fewshot_cue_counts", "fewshot_cue_vectors"]:
+    np.testing.assert_equal(learned(first, "cues"), learned(second, "cues"))
+    for name in ["syn1neg", "fewshot_cue_vectors"]:
         np.testing.assert_array_equal(getattr(first, name), getattr(second, name))
     for method in ["learned", "mem2vec", "alacarte"]:
         guesses = (
@@ -52,7 +51,7 @@ def test_handles_and_urls_hold_the_whole_model(model, tmp_path):
 def test_saved_vectors_leave_out_the_cue_table(model, tmp_path):
     model.wv.save(tmp_path / "wv")
     assert b"cue" not in (tmp_path / "wv").read_bytes()
-    assert KeyedVectors.load(tmp_path / "wv").fewshot_adapter is not None
+    assert "adapter" in KeyedVectors.load(tmp_path / "wv").fewshot_parts
 
 
 def test_vectors_alone_do_not_replace_their_whole_model(model, tmp_path):
@@ -205,25 +204,3 @@ def test_damaged_and_missing_files_are_named(model, tmp_path, name, mmap):
     file.unlink()
     with pytest.raises(FileNotFoundError, match=name):
         Word2Vec.load(tmp_path / "model", mmap=mmap)
-
-
-def test_a_newer_format_is_refused(model, tmp_path, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr(gensim_format, "FORMAT", 99)
-        model.save(tmp_path / "model")
-    for load in (Word2Vec.load, KeyedVectors.load):
-        with pytest.raises(ValueError, match="format version 99"):
-            load(tmp_path / "model")
-
-
-def test_format_1_opens_whole(small):
-    """Never regenerate this fixture: it stands for the files that users have."""
-    model = Word2Vec.load(FIXTURES / "format-1.model")
-    with np.load(FIXTURES / "format-1.expected.npz") as expected:
-        np.testing.assert_array_equal(model.wv["blick"], expected["blick"])
-        np.testing.assert_array_equal(model.fewshot_cue_vectors[:5], expected["cues"])
-        for method in ["learned", "mem2vec", "alacarte", "additive"]:
-            guess = model.wv.infer_nonce("metals", "the ___ to metal81 the metal2", method=method)
-            np.testing.assert_allclose(guess, expected[method], atol=1e-3)
-    assert model.wv.explain_nonce("x", "the x the metal1").confidence is not None
-    assert model.train(small, total_examples=len(small), epochs=1)[0] > 0

@@ -13,6 +13,7 @@ import pytest
 from gensim.models.callbacks import CallbackAny2Vec
 
 from gensim_fewshot import KeyedVectors, Word2Vec
+from gensim_fewshot.model.rows import select
 
 PATIENCE = 120  # seconds, after which a deadlock fails the test
 
@@ -95,7 +96,7 @@ def test_a_write_is_seen_whole_or_not_at_all(tmp_path):
         for value in range(2, 200):
             wv[[*keys, f"new{value}"]] = np.full((21, 2_000), value)
             if value % 20 == 0:
-                wv._select(np.arange(len(wv))[::-1])
+                select(wv, np.arange(len(wv))[::-1])
 
     def whole(state):
         assert (state[keys] == len(state) - 19).all()

@@ -9,7 +9,7 @@ import sys
 import gensim
 import numpy as np
 import pytest
-from conftest import PLAIN, topic_of, write_corpus
+from conftest import PLAIN, learned, topic_of, write_corpus
 from gensim.models.callbacks import CallbackAny2Vec
 from gensim.models.word2vec import LineSentence
 from gensim.test.utils import common_texts, lee_corpus_list
@@ -293,17 +293,17 @@ def test_a_short_update_is_not_subsampled_away(model):
 
 
 def test_a_short_text_does_not_undo_the_fit(model):
-    before = model.wv.fewshot_adapter["direct"]
+    before = learned(model.wv, "adapter")["direct"]
     model.train([["the", "metal1"]], total_examples=1, epochs=1)
-    np.testing.assert_array_equal(model.wv.fewshot_adapter["direct"], before)
+    np.testing.assert_array_equal(learned(model.wv, "adapter")["direct"], before)
     assert topic_of(model.wv, model.wv.infer_nonce("x", "the x the music1 the music2")) == "music"
 
 
-def test_more_training_improves_a_brief_fit(corpus):
-    model = Word2Vec(corpus[:12_000], sg=1, vector_size=24, workers=1)
-    before = model.wv.fewshot_adapter["inner"]
-    model.train(corpus, total_examples=len(corpus), epochs=10)
-    assert not np.array_equal(model.wv.fewshot_adapter["inner"], before)
+def test_more_training_replaces_a_fit_that_it_has_outgrown(model, corpus):
+    model.wv.vectors = model.wv.vectors[:, ::-1]
+    model.syn1neg = model.syn1neg[:, ::-1]
+    model.train(corpus, total_examples=len(corpus), epochs=2)
+    assert topic_of(model.wv, model.wv.infer_nonce("x", "the x the music1 the music2")) == "music"
 
 
 def test_added_words_keep_the_huffman_tree_valid(small):
@@ -331,6 +331,6 @@ def test_memory_callback_on_stock_gensim(corpus):
     )
     assert not np.array_equal(with_memory.wv.vectors, without.wv.vectors)  # the consistency term
     wv = KeyedVectors.from_gensim(with_memory.wv)
-    assert 0 < len(wv.fewshot_memory_keys) <= 50
+    assert 0 < len(learned(wv, "memory")["keys"]) <= 50
     assert topic_of(wv, wv.add_nonce("blick", "the blick the ocean1", method="mem2vec")) == "ocean"
     assert "blick" not in with_memory.wv

@@ -98,7 +98,7 @@ def edit_as_gensim_does(wv):
         lambda wv: wv.add_nonce("metal2", "the ___ the ocean1", replace=True),
         lambda wv: wv.add_unknown_words([["the", 7, "ocean1"]], min_count=1),
         lambda wv: wv.set_vecattr("metal2", "count", 10**7),
-        lambda wv: setattr(wv, "fewshot_mixer", None),
+        lambda wv: setattr(wv, "fewshot_parts", {}),
         lambda wv: wv.smooth_rare({word: word[:5] for word in wv.index_to_key}, rare_count=500),
     ],
 )

@@ -29,6 +29,4 @@ def progress_bar(
         terminal = getattr(sys.stderr, "isatty", bool)()
         show = terminal and not logging.getLogger("gensim").isEnabledFor(logging.INFO)
     layout = "{l_bar}{bar}| {elapsed}<{remaining}" if total else "{desc}: {elapsed}"
-    return Bar(
-        items or (), label, total, leave=False, disable=not show, delay=delay, bar_format=layout
-    )
+    return Bar(items or (), label, total, False, disable=not show, delay=delay, bar_format=layout)

@@ -1,5 +1,54 @@
-"""The `gensim-fewshot` command."""
+"""The `gensim-fewshot` command. Each command imports what it needs, to keep --help quick."""
 
-from .main import main
+import pickle
+from typing import Any
 
-__all__ = ["main"]
+import click
+
+from .. import __version__, errors
+from ..reports import printable
+from . import new_words, rare_words, training
+
+_FIXES = {
+    errors.WordExistsError: "Pass --replace to overwrite it.",
+    errors.NoMentionError: "Use the word itself, or ___, to mark its place.",
+    errors.NotFittedError: "Run the fit command first.",
+    errors.NoCountsError: "Pass --counts TRAINING_TEXT.",
+    errors.UntrustedError: "That could run code. If you trust the file, pass --trusted.",
+}
+_BAD_INPUT = (ValueError, OSError, EOFError, ImportError, MemoryError, pickle.PickleError)
+
+
+class Commands(click.Group):
+    """Turns the errors that bad input causes into one line each."""
+
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            return super().invoke(context)
+        except BrokenPipeError:
+            raise
+        except click.UsageError as error:
+            click.echo(f"Error: {error.format_message()}", err=True)  # without the usage lines
+            context.exit(error.exit_code)
+        except _BAD_INPUT as error:
+            message = str(error) or repr(error)
+            if isinstance(error, errors.FixableError):
+                message = f"{error.problem}. {_FIXES.get(type(error), '')}"
+            raise click.ClickException(printable(" ".join(message.split()))) from None
+
+
+@click.group(
+    cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "show_default": True}
+)
+@click.version_option(__version__, prog_name="gensim-fewshot")
+def main() -> None:
+    """Train word2vec fast, teach it new words from a sentence, and improve its rare words.
+
+    MODEL is a file that gensim saved, or word2vec, GloVe or fastText vectors. An output named
+    .txt, .vec or .bin is written in the word2vec format.
+    """
+
+
+for _command in (vars(training) | vars(new_words) | vars(rare_words)).values():
+    if isinstance(_command, click.Command):
+        main.add_command(_command)

@@ -42,11 +42,8 @@ def count_bigrams(chunks: Iterable[Chunk], words: int) -> sparse.csr_array:
 
 
 def neighbours(matrix: sparse.csr_array) -> Neighbours:
-    return Neighbours(
-        matrix.indptr.astype(np.int64),
-        matrix.indices.astype(np.int32),
-        matrix.data.astype(np.int64),
-    )
+    starts, counts = matrix.indptr.astype(np.int64), matrix.data.astype(np.int64)
+    return Neighbours(starts, matrix.indices.astype(np.int32), counts)
 
 
 def class_bigrams(bigrams: sparse.csr_array, classes: Array, size: int) -> Array:

@@ -44,9 +44,8 @@ def make_tables(table: Array) -> Tables:
 
 
 def make_met(size: int) -> Met:
-    return Met(
-        np.zeros((2, size)), np.zeros((2, size + 1), np.int64), np.zeros(2, np.int64), np.zeros(2)
-    )
+    classes, sizes = np.zeros((2, size + 1), np.int64), np.zeros(2, np.int64)
+    return Met(np.zeros((2, size)), classes, sizes, np.zeros(2))
 
 
 @helper
@@ -68,9 +67,8 @@ def growth(count: Any, added: Any) -> Any:
 def fast_log(x: Any) -> Any:
     """log(x) within 2e-6, from arithmetic alone so that loops over it vectorise."""
     bits = np.float32(x).view(np.int32)
-    exponent = np.int32(bits - np.int32(0x3F3504F3)) >> np.int32(
-        23
-    )  # the mantissa spans sqrt(2) ** +-1
+    # The offset makes the mantissa span sqrt(2) ** +-1.
+    exponent = np.int32(bits - np.int32(0x3F3504F3)) >> np.int32(23)
     mantissa = np.int32(bits - np.int32(exponent << np.int32(23))).view(np.float32)
     series = _log_series((mantissa - np.float32(1)) / (mantissa + np.float32(1)))
     return np.float32(np.int32(exponent)) * np.float32(0.6931471805599453) + series
@@ -186,11 +184,8 @@ def cluster(bigrams: sparse.csr_array, size: int, passes: int, progress: bool | 
     sides = neighbours(bigrams), neighbours(bigrams.T.tocsr())
     met, gains = make_met(size + 1), np.zeros(size, np.float32)
     stages = [size << doubling for doubling in range(1, 5) if size << doubling < words]
-    runs = [
-        np.arange(start, min(start + _RUN, end))
-        for end in [*stages, *[words] * passes]
-        for start in range(0, end, _RUN)
-    ]
+    ends = [*stages, *[words] * passes]
+    runs = [np.arange(at, min(at + _RUN, end)) for end in ends for at in range(0, end, _RUN)]
     for run in progress_bar(runs, "exchanging", len(runs), progress):
         exchange(run, sides, classes, members, tables, met, gains)
     return classes

@@ -54,9 +54,8 @@ def _best_pair(sides: Array, margins: Array, shared: Array, alive: Array, gains:
         rows, columns = margins[0, a + 1 :], margins[1, a + 1 :]
         for i in range(len(ab)):
             # `shared` pooled the pair's four cells by rows and by columns, but they make one cell.
-            corner = (
-                _pooling(aa + ab[i], ba[i] + bb[i]) - _pooling(aa, ba[i]) - _pooling(ab[i], bb[i])
-            )
+            by_lines = _pooling(aa, ba[i]) + _pooling(ab[i], bb[i])
+            corner = _pooling(aa + ab[i], ba[i] + bb[i]) - by_lines
             gains[i] = corner - _pooling(row_a, rows[i]) - _pooling(column_a, columns[i])
         for b in range(a + 1, len(alive)):
             if gains[b - a - 1] + shared[a, b] > best and alive[b]:
@@ -86,11 +85,8 @@ def merge_order(table: Array) -> Iterator[tuple[int, int]]:
         if alive.mean() < 0.9:  # drop merged classes now and then: the work is quadratic in them
             sides = np.ascontiguousarray(sides[:, alive][:, :, alive])
             shared = np.ascontiguousarray(shared[alive][:, alive])
-            margins, names, alive = (
-                np.ascontiguousarray(margins[:, alive]),
-                names[alive],
-                alive[alive],
-            )
+            margins = np.ascontiguousarray(margins[:, alive])
+            names, alive = names[alive], alive[alive]
 
 
 def bit_strings(merges: Iterable[tuple[int, int]]) -> list[str]:

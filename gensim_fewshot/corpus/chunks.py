@@ -1,7 +1,9 @@
 """Runs of sentences as integer ids."""
 
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+import zlib
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from itertools import repeat
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -46,3 +48,14 @@ def cut_chunks(pieces: Iterable[tuple[Array, Array]]) -> Iterator[Chunk]:
             ids, ends, done = ids[cut:], ends[taken:] - cut, done + cut
     if len(ends):
         yield Chunk(ids, np.concatenate([[0], ends]))
+
+
+def rows_of(words: Iterable[Hashable], index: Mapping[Any, int]) -> Array:
+    """Each word's row, or -1."""
+    return np.fromiter(map(index.get, words, repeat(-1)), np.int32)
+
+
+def hash_words(words: Sequence[Hashable]) -> Array:
+    """Hash by spelling, which is the same in every process and as the vocabulary grows."""
+    spellings = (str(word).encode("utf-8", "surrogatepass") for word in words)
+    return np.fromiter(map(zlib.crc32, spellings), np.uint32, len(words))

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._util.jit import Array
+from ..text.matching import SLOT
 from .chunks import Chunk, offsets, spans
 
 RADIUS = 32  # tokens kept on either side; further ones say little, and sentences may be endless
@@ -55,10 +56,8 @@ class Contexts(NamedTuple):
 def locate_slots(slots: Array, bounds: Array, radius: int = RADIUS) -> Array:
     """The places of some positions in a run of sentences."""
     after = np.searchsorted(bounds, slots, "right")
-    starts, ends = (
-        np.maximum(bounds[after - 1], slots - radius),
-        np.minimum(bounds[after], slots + radius + 1),
-    )
+    starts = np.maximum(bounds[after - 1], slots - radius)
+    ends = np.minimum(bounds[after], slots + radius + 1)
     return np.stack([starts, slots, ends], axis=1)
 
 
@@ -76,19 +75,15 @@ def sample_contexts(
     Where a word recurs in its own context it is blanked, since a new word could not lean on itself.
     """
     chances = chances.astype(np.float32)
-    texts, places, owners = (
-        [np.zeros(0, np.int32)],
-        [np.zeros((0, 3), np.int64)],
-        [np.zeros(0, int)],
-    )
+    texts, owners = [np.zeros(0, np.int32)], [np.zeros(0, int)]
+    places = [np.zeros((0, 3), np.int64)]
     size = 0
     for ids, bounds in chunks:
         slots = pick_slots(ids, chances, random)
         if openings:
             firsts = bounds[:-1][np.diff(bounds) > 0]
-            lucky = random.random(len(firsts)) < openings * chances[ids[firsts]] * (
-                ids[firsts] >= 0
-            )
+            odds = openings * chances[ids[firsts]] * (ids[firsts] >= 0)
+            lucky = random.random(len(firsts)) < odds
             slots = np.union1d(slots, firsts[lucky])
         text, found, _ = Contexts(ids, locate_slots(slots, bounds), bounds).trimmed()
         text[text == np.repeat(ids[slots], found[:, 2] - found[:, 0])] = -1
@@ -102,11 +97,11 @@ def sample_contexts(
     return Contexts(np.concatenate(texts), np.concatenate(places)[order], offsets(sizes))
 
 
-def from_sentences(groups: Sequence[Sequence[Sequence[int]]], slot: int) -> Contexts:
-    """Each group is a word's sentences as ids, with the negative id `slot` wherever it stands."""
+def from_sentences(groups: Sequence[Sequence[Sequence[int]]]) -> Contexts:
+    """Each group is a word's sentences as ids, with SLOT wherever it stands."""
     sentences = list(chain.from_iterable(groups))
     ids = np.fromiter(chain.from_iterable(sentences), np.int32)
     bounds = offsets(np.fromiter(map(len, sentences), np.int64))
-    slots = np.flatnonzero(ids == slot)
+    slots = np.flatnonzero(ids == SLOT)
     group_starts = bounds[offsets(np.fromiter(map(len, groups), np.int64))]
     return Contexts(ids, locate_slots(slots, bounds), np.searchsorted(slots, group_starts))

@@ -1,31 +1,30 @@
 """A corpus as rows of an existing vocabulary."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from .._util.jit import Array
 from ..text.matching import Matcher
-from .chunks import Chunk, offsets, spans
+from .chunks import Chunk, offsets, rows_of, spans
 from .encoded import EncodedCorpus
 
 
 class MatchedCorpus:
     """Ids below `size` are rows. Id `size + i` is `unknown[i]`, a word that has no row.
 
-    Parameters
-    ----------
-    rows : array
-        For each of the text's words, its row or -1.
-    matcher : Matcher, optional
-        Reads the words that have no row as typed text, which may split them.
+    A `matcher` reads the words that have no row as typed text, which may split them.
     """
 
     def __init__(
-        self, text: EncodedCorpus, rows: Array, size: int, matcher: Matcher | None = None
+        self,
+        text: EncodedCorpus,
+        index: Mapping[Any, int],
+        size: int,
+        matcher: Matcher | None = None,
     ) -> None:
-        self._text, self.size = text, size
+        self._text, self.size, rows = text, size, rows_of(text.words, index)
         unknown: dict[Hashable, int] = {}
         missing = np.flatnonzero(rows < 0)
         self._lengths = np.ones(len(rows), np.int64)
@@ -37,18 +36,15 @@ class MatchedCorpus:
             for i in missing.tolist():
                 pieces = matcher.split(text.words[i], seeking=True)
                 self._lengths[i] = len(pieces)
-                found += [
-                    row if new is None else unknown.setdefault(new, size + len(unknown))
-                    for row, new in pieces
-                ]
+                for row, new in pieces:
+                    found.append(unknown.setdefault(new, size + len(unknown)) if new else row)
             self.unknown = list(unknown)
         self._starts = offsets(self._lengths)
         self._pieces = np.repeat(rows, self._lengths).astype(np.int32)
         self._pieces[np.repeat(rows < 0, self._lengths)] = found
         counts = np.repeat(text.counts, self._lengths)
-        self.counts = np.bincount(self._pieces + 1, counts, size + len(self.unknown) + 1)[
-            1:
-        ].astype(np.int64)
+        totals = np.bincount(self._pieces + 1, counts, size + len(self.unknown) + 1)
+        self.counts = totals[1:].astype(np.int64)
 
     @property
     def shares(self) -> Array:

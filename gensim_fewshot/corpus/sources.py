@@ -1,18 +1,18 @@
 """Read a corpus, which is a file or an iterable of token lists, as chunks of ids."""
 
 import inspect
-import zlib
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from itertools import count, islice, repeat
+from itertools import count, islice
 from typing import Any
 
 import numpy as np
 from gensim.models.word2vec import LineSentence
 
 from .._util.jit import Array
+from ..errors import CorpusError
 from ..text.reading import PathLike, is_path, is_pipe, read_blocks
-from .chunks import Chunk, cut_chunks
+from .chunks import Chunk, cut_chunks, rows_of
 from .tokenizer import MAX_SENTENCE, split_blocks
 
 Corpus = PathLike | Iterable[Sequence[Any]]
@@ -20,16 +20,11 @@ Corpus = PathLike | Iterable[Sequence[Any]]
 _BATCH = 8_000  # tokens; their strings are still in cache when they are looked up
 
 
-class CorpusError(TypeError, ValueError):
-    """A corpus of the wrong kind. To gensim that is a TypeError, and to us a ValueError."""
-
-
 def is_one_shot(corpus: object) -> bool:
     """Whether a corpus is an iterator, unless a hand-written `__iter__` may rewind it."""
     start = getattr(type(corpus), "__iter__", None)
-    return isinstance(corpus, Iterator) and (
-        not inspect.isfunction(start) or start is Iterator.__iter__
-    )
+    hand_written = inspect.isfunction(start) and start is not Iterator.__iter__
+    return isinstance(corpus, Iterator) and not hand_written
 
 
 def file_of(corpus: Corpus) -> PathLike | None:
@@ -43,17 +38,6 @@ def file_of(corpus: Corpus) -> PathLike | None:
 def is_read_once(corpus: Corpus) -> bool:
     """Whether training keeps a corpus's ids for all its epochs, and does not read it again."""
     return is_path(corpus) or is_pipe(file_of(corpus))
-
-
-def rows_of(words: Iterable[Hashable], index: Mapping[Any, int]) -> Array:
-    """Each word's row, or -1."""
-    return np.fromiter(map(index.get, words, repeat(-1)), np.int32)
-
-
-def hash_words(words: Sequence[Hashable]) -> Array:
-    """Hash by spelling, which is the same in every process and as the vocabulary grows."""
-    spellings = (str(word).encode("utf-8", "surrogatepass") for word in words)
-    return np.fromiter(map(zlib.crc32, spellings), np.uint32, len(words))
 
 
 def read_words(corpus: Corpus, words: list[Hashable]) -> Iterator[Chunk]:

@@ -85,9 +85,8 @@ def split_blocks(blocks: Iterable[bytes], words: list[Hashable]) -> Iterator[tup
             _rehash(old, table)
         data = np.frombuffer(block + b" ", np.uint8)
         ids, ends, spelled = np.empty(most, np.int32), np.empty(most, np.int64), np.empty_like(data)
-        tokens, sentences, filled, length = _split(
-            data, table, len(words), length, ids, ends, spelled
-        )
+        sizes = _split(data, table, len(words), length, ids, ends, spelled)
+        tokens, sentences, filled, length = sizes
         words += spelled[:filled].tobytes().decode().split("\n")[:-1]
         yield ids[:tokens], ends[:sentences]
     if length:

@@ -9,12 +9,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from gensim.models import KeyedVectors
 from scipy.stats import spearmanr
 
 from .._util.jit import Array
 from .._util.linalg import count_ahead, dots, unit
-from ..guesser import Guesser
-from ..model.rows import VectorStore
+from ..model.fits import guesser_of
+from ..model.rows import Vectors
 from ..text.matching import PLACEHOLDER, Examples
 from ..text.reading import PathLike, read_lines
 
@@ -37,10 +38,8 @@ class Ranks:
         return float(np.median(self.ranks))
 
     def __str__(self) -> str:
-        return (
-            f"MRR {self.mrr:.3f}, median rank {self.median_rank:,.0f} "
-            f"({len(self.ranks):,} words, {self.skipped:,} skipped)"
-        )
+        items = f"{len(self.ranks):,} words, {self.skipped:,} skipped"
+        return f"MRR {self.mrr:.3f}, median rank {self.median_rank:,.0f} ({items})"
 
 
 @dataclass(frozen=True)
@@ -59,9 +58,7 @@ class Correlations:
 
 
 def rank_guesses(guesses: Array, rows: Array, units: Array) -> Array:
-    return np.where(
-        guesses.any(axis=1), 1 + count_ahead(unit(guesses), units[rows], units), len(units)
-    )
+    return np.minimum(1 + count_ahead(unit(guesses), units[rows], units), len(units))
 
 
 def _fields(
@@ -71,9 +68,8 @@ def _fields(
         if not line.startswith("#"):
             fields = [each.strip() for each in line.strip().split("\t")]
             if len(fields) != len(names):
-                raise ValueError(
-                    f"{path}, line {number}: expected {', '.join(names)}, separated by tabs."
-                )
+                expected = ", ".join(names)
+                raise ValueError(f"{path}, line {number}: expected {expected}, separated by tabs.")
             yield number, fields
 
 
@@ -81,51 +77,46 @@ def _ratings(text: str, count: int, path: PathLike, line: int) -> Array:
     try:
         return np.array(text.split(","), float).reshape(count)
     except ValueError:
-        raise ValueError(
-            f"{path}, line {line}: expected {count} rating(s), but found {text!r:.60}."
-        ) from None
+        problem = f"expected {count} rating(s), but found {text!r:.60}"
+        raise ValueError(f"{path}, line {line}: {problem}.") from None
 
 
 def read_sentences(path: PathLike) -> list[tuple[str, str]]:
     return [(word, sentence) for _, (word, sentence) in _fields(path, ["word", "sentence"])]
 
 
-def read_chimeras(path: PathLike) -> list[tuple[list[str], list[str], Array]]:
+def read_chimeras(path: PathLike) -> Iterator[tuple[list[str], list[str], Array]]:
     """Sentences, probe words and ratings. The published files are Latin-1."""
-    items = []
-    for line, (_, text, probes, ratings) in _fields(
-        path, ["id", "sentences", "probes", "ratings"], "latin-1"
-    ):
+    names = ["id", "sentences", "probes", "ratings"]
+    for line, (_, text, probes, ratings) in _fields(path, names, "latin-1"):
         words = [probe.strip() for probe in probes.split(",")]
-        items.append((text.split("@@"), words, _ratings(ratings, len(words), path, line)))
-    return items
+        yield text.split("@@"), words, _ratings(ratings, len(words), path, line)
 
 
-def guess_with(wv: VectorStore, method: str, use_spelling: bool) -> Guess:
+def guess_with(wv: Vectors, method: str, use_spelling: bool) -> Guess:
     def guess(examples: Examples) -> Array:
         if not examples:
             raise ValueError("The model knows none of the words that this file needs.")
-        guesser = Guesser.of(wv)
-        return guesser.vectors(guesser.queries(wv, examples, use_spelling, required=False), method)
+        guesser = guesser_of(wv)
+        return guesser.guess(guesser.queries(examples, use_spelling, required=False), method)
 
     return guess
 
 
 def _spearman(cosines: Array, ratings: Any) -> float:
-    return (
-        float(spearmanr(cosines, ratings).statistic) if np.ptp(cosines) and np.ptp(ratings) else 0.0
-    )
+    varied = np.ptp(cosines) and np.ptp(ratings)
+    return float(spearmanr(cosines, ratings).statistic) if varied else 0.0
 
 
-def score_ranks(guess: Guess, truth: Any, items: Examples) -> Ranks:
+def score_ranks(guess: Guess, truth: KeyedVectors, items: Examples) -> Ranks:
     known = [item for item in items if item[0] in truth.key_to_index]
     guesses = guess(known)
     rows = np.array([truth.key_to_index[word] for word, _ in known])
     return Ranks(rank_guesses(guesses, rows, unit(truth.vectors)), len(items) - len(known))
 
 
-def score_chimeras(guess: Guess, wv: Any, path: PathLike) -> Correlations:
-    items = read_chimeras(path)
+def score_chimeras(guess: Guess, wv: KeyedVectors, path: PathLike) -> Correlations:
+    items = list(read_chimeras(path))
     known = [item for item in items if sum(probe in wv.key_to_index for probe in item[1]) > 1]
     guesses = guess([(PLACEHOLDER, sentences) for sentences, _, _ in known])
     values = []
@@ -137,7 +128,7 @@ def score_chimeras(guess: Guess, wv: Any, path: PathLike) -> Correlations:
 
 def score_crw(
     guess: Guess,
-    wv: Any,
+    wv: KeyedVectors,
     pairs: PathLike,
     contexts: PathLike,
     shots: Sequence[int],
@@ -147,18 +138,15 @@ def score_crw(
     sentences = defaultdict(list)
     for word, sentence in read_sentences(contexts):
         sentences[word].append(sentence)
-    rated = [
-        (a, b, _ratings(r, 1, pairs, n)[0])
-        for n, (a, b, r) in _fields(pairs, ["word", "rare word", "rating"])
-    ]
+    lines = _fields(pairs, ["word", "rare word", "rating"])
+    rated = [(a, b, _ratings(rating, 1, pairs, n)[0]) for n, (a, b, rating) in lines]
     known = [pair for pair in rated if pair[0] in wv.key_to_index]
     values, start = [], 0
     for size in np.repeat(shots, draws):
         items = [(rare, sentences[rare][start : start + size]) for _, rare, _ in known]
         if items and not any(some for _, some in items):
-            raise ValueError(
-                f"{contexts} has too few sentences: each word needs {sum(shots) * draws}."
-            )
+            needed = sum(shots) * draws
+            raise ValueError(f"{contexts} has too few sentences: each word needs {needed}.")
         guesses = unit(guess(items))
         cosines = dots(guesses, unit(wv[[word for word, _, _ in known]]))
         values.append(_spearman(cosines, [rating for _, _, rating in known]))

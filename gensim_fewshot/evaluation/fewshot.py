@@ -10,8 +10,14 @@ from .._util.linalg import unit
 from ..corpus.contexts import sample_contexts
 from ..corpus.matched import MatchedCorpus
 from ..model import fits
-from ..nonce.fitting import MEMORY_SIZE, fit_text
-from ..nonce.inference import METHODS, Fitted, Inferrer, Queries
+from ..model.rows import Vectors
+from ..nonce.fitting import fit_text
+from ..nonce.guesser import Guesser
+from ..nonce.memory import DEFAULT_SIZE
+from ..nonce.methods import METHODS
+from ..nonce.parts import Fit
+from ..nonce.settings import Settings
+from ..nonce.space import Queries
 from ..text.reading import PathLike
 from .datasets import Ranks, rank_guesses
 from .plot import plot_ranks
@@ -35,6 +41,10 @@ class FewShotReport:
     vocabulary: int
     scores: list[Score]
 
+    @property
+    def _subject(self) -> str:
+        return f"{len(self.words):,} hidden words among {self.vocabulary:,}"
+
     def _by_method(self) -> dict[str, list[Score]]:
         return {s.method: [t for t in self.scores if t.method == s.method] for s in self.scores}
 
@@ -43,25 +53,18 @@ class FewShotReport:
         table = [["sentences", *(str(score.shots) for score in next(iter(rows.values())))]]
         for method, scores in rows.items():
             table.append([method, *(f"{s.median_rank:,.0f} ({s.mrr:.3f})" for s in scores)])
-        title = (
-            f"Median rank (and MRR) of {len(self.words):,} hidden words among {self.vocabulary:,}"
-        )
-        return "\n".join(
-            [title, *(f"{row[0]:<19}" + "".join(f"{c:>16}" for c in row[1:]) for row in table)]
-        )
+        lines = (f"{row[0]:<19}" + "".join(f"{cell:>16}" for cell in row[1:]) for row in table)
+        return "\n".join([f"Median rank (and MRR) of {self._subject}", *lines])
 
     def plot(self, path: PathLike) -> None:
         """Draw median rank against sentences, as PNG, SVG or PDF by the name. Needs `plot`."""
-        lines = {
-            m: {s.shots: s.median_rank for s in scores} for m, scores in self._by_method().items()
-        }
-        plot_ranks(
-            lines, f"Finding {len(self.words):,} hidden words among {self.vocabulary:,}", path
-        )
+        methods = self._by_method().items()
+        lines = {method: {s.shots: s.median_rank for s in scores} for method, scores in methods}
+        plot_ranks(lines, f"Finding {self._subject}", path)
 
 
 def evaluate(
-    wv: Any,
+    wv: Vectors,
     text: MatchedCorpus,
     words: int,
     shots: Sequence[int],
@@ -69,9 +72,7 @@ def evaluate(
     seed: int,
 ) -> FewShotReport:
     if not methods or not set(methods) <= set(METHODS):
-        raise ValueError(
-            f"methods must be a list of some of {', '.join(METHODS)}, not {methods!r}."
-        )
+        raise ValueError(f"methods must list some of {', '.join(METHODS)}, not {methods!r}.")
     if words < 1 or min(shots, default=0) < 1:
         raise ValueError("words and every one of shots must be at least 1.")
     random = np.random.default_rng(seed)
@@ -88,9 +89,8 @@ def evaluate(
     hidden = random.choice(pool, min(words, len(pool) // 5), replace=False)
 
     space = fits.space_of(wv, hidden, text.shares)
-    inferrer = Inferrer(
-        space, fit_text(space, text, MEMORY_SIZE, seed, Inferrer(space, Fitted()))[0]
-    )
+    fit, _ = fit_text(space, text, Guesser(space, Fit()), DEFAULT_SIZE, seed, Settings())
+    guesser = Guesser(space, fit)
     chances = np.zeros(len(wv))
     chances[hidden] = (4 * max(shots) + 30) / counts[hidden]
     contexts = sample_contexts(text.chunks(counts > 0), chances, random)
@@ -100,9 +100,9 @@ def evaluate(
     for count in shots:
         examples = contexts.draw(hidden, np.full(len(hidden), count), random).trimmed()
         for method in methods:
-            for spelled in [True, False] if method == "learned" else [False]:
+            for spelled in [True, False] if METHODS[method].spelled else [False]:
                 queries = Queries(examples, keys if spelled else [None] * len(keys), hidden)
-                ranks = Ranks(rank_guesses(inferrer.infer(queries, method), hidden, units))
-                name = "learned, context" if method == "learned" and not spelled else method
+                ranks = Ranks(rank_guesses(guesser.guess(queries, method), hidden, units))
+                name = method if spelled == METHODS[method].spelled else f"{method}, context"
                 scores.append(Score(name, int(count), ranks.median_rank, ranks.mrr))
     return FewShotReport(keys, len(wv), scores)

@@ -13,9 +13,7 @@ def new_figure(path: PathLike) -> Any:
     try:
         from matplotlib.figure import Figure
     except ImportError:
-        raise ImportError(
-            "Plots need matplotlib. Install it with: pip install matplotlib"
-        ) from None
+        raise ImportError("Plots need matplotlib: pip install matplotlib") from None
     figure = Figure(figsize=(6.4, 4), dpi=110, layout="constrained")
     if os.path.splitext(path)[1][1:].lower() not in figure.canvas.get_supported_filetypes():
         raise ValueError(f"The name of the plot must end in .png, .svg or .pdf, unlike {path}.")
@@ -28,9 +26,8 @@ def plot_ranks(lines: Mapping[str, Mapping[int, float]], title: str, path: PathL
     for (method, ranks), marker in zip(lines.items(), "osD^v", strict=False):
         axes.loglog(list(ranks), list(ranks.values()), marker=marker, label=method)
         axes.set_xticks(list(ranks), map(str, ranks))
-    axes.set(
-        title=title, xlabel="example sentences", ylabel="median rank of the true vector (1 is best)"
-    )
+    axes.set(title=title, xlabel="example sentences")
+    axes.set(ylabel="median rank of the true vector (1 is best)")
     axes.yaxis.set_major_formatter("{x:,.0f}")
     axes.minorticks_off()
     axes.grid(alpha=0.3)

@@ -19,12 +19,8 @@ def unmap(path: Path) -> None:
         _copy_arrays(path)
         gc.collect()
     if _is_mapped(path) or is_held_open(path):
-        raise OSError(
-            errno.EBUSY,
-            "Cannot replace a file that an array or another program has mapped. "
-            "Release it, or save under another name",
-            str(path),
-        )
+        reason = "Cannot replace a file that an array or another program has mapped"
+        raise OSError(errno.EBUSY, f"{reason}. Release it, or save under another name", str(path))
 
 
 def is_held_open(path: Path) -> bool:

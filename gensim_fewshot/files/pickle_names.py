@@ -10,8 +10,8 @@ import decimal
 import fractions
 import functools
 import importlib
+import itertools
 import math
-import os
 import pathlib
 import types
 import uuid
@@ -23,18 +23,9 @@ from gensim import utils
 from gensim.models import KeyedVectors, Word2Vec
 from scipy import sparse
 
+from ..errors import UntrustedError
+
 Name = tuple[str, str]  # a module, and a name in it
-
-
-class UntrustedError(ValueError):
-    """A file asks for more than a model needs, so opening it might run code."""
-
-    def __init__(self, reason: str, option: str = "trusted=True") -> None:
-        super().__init__(reason, option)
-        self.reason, self.option = reason, option
-
-    def __str__(self) -> str:
-        return f"{self.reason}, which could run code. If you trust the file, pass {self.option}."
 
 
 class Recipe(NamedTuple):
@@ -64,9 +55,9 @@ def _find(module: str, name: str) -> Any:
     return getattr(importlib.import_module(module), name)
 
 
-def _blank(name: Name, *ignored: Any) -> Any:
-    kind = _find(*name)
-    return kind.__new__(kind)
+def _blank(name: Name) -> Recipe:
+    """An object whose constructor is never run."""
+    return Recipe(lambda *_: _find(*name).__new__(_find(*name)), _set_attributes)
 
 
 def _set_attributes(target: Any, state: dict[str, Any]) -> Any:
@@ -125,32 +116,30 @@ def _names(modules: str, names: str) -> list[Name]:
     return [(module, name) for module in modules.split() for name in names.split()]
 
 
-_BIT_GENERATORS = {
-    "MT19937": "_mt19937",
-    "PCG64": "_pcg64",
-    "PCG64DXSM": "_pcg64",
-    "Philox": "_philox",
-    "SFC64": "_sfc64",
-}
+def _members(module: Any, modules: str, names: str) -> dict[Name, Any]:
+    """Names that mean a module's members, under each of the ways in which it is spelled."""
+    return {key: getattr(module, key[1]) for key in _names(modules, names)}
+
+
+_BIT_GENERATORS = ("MT19937", "PCG64", "PCG64DXSM", "Philox", "SFC64")
 _BUILTINS = "builtins __builtin__"
 _MULTIARRAY = "numpy.core.multiarray numpy._core.multiarray"
+_NUMERIC = "numpy.core.numeric numpy._core.numeric"
+_PATHLIB = "pathlib pathlib._local"
 _OURS = [("gensim_fewshot.word2vec", "Word2Vec"), ("gensim_fewshot.keyedvectors", "KeyedVectors")]
-_MODELS = [
-    *_OURS,
-    *_names("gensim.models.word2vec", "Word2Vec Word2VecVocab Word2VecTrainables Vocab"),
-    *_names(
-        "gensim.models.keyedvectors",
-        "KeyedVectors Word2VecKeyedVectors Doc2VecKeyedVectors EuclideanKeyedVectors "
-        "FastTextKeyedVectors Vocab CompatVocab",
-    ),
-    *_names(
-        "gensim.models.fasttext", "FastText FastTextKeyedVectors FastTextVocab FastTextTrainables"
-    ),
-    *_names("gensim.models.doc2vec", "Doc2Vec Doc2VecVocab Doc2VecTrainables Doctag"),
-    *_names(
-        "gensim.models.poincare",
-        "PoincareModel PoincareKeyedVectors PoincareRelations NegativesBuffer",
-    ),
+_GENSIMS = {
+    "word2vec": "Word2Vec Word2VecVocab Word2VecTrainables Vocab",
+    "keyedvectors": "KeyedVectors Word2VecKeyedVectors Doc2VecKeyedVectors EuclideanKeyedVectors "
+    "FastTextKeyedVectors Vocab CompatVocab",
+    "fasttext": "FastText FastTextKeyedVectors FastTextVocab FastTextTrainables",
+    "doc2vec": "Doc2Vec Doc2VecVocab Doc2VecTrainables Doctag",
+    "poincare": "PoincareModel PoincareKeyedVectors PoincareRelations NegativesBuffer",
+}
+_MODELS = _OURS + [key for m, ns in _GENSIMS.items() for key in _names(f"gensim.models.{m}", ns)]
+_MATRICES = [
+    (module, f"{form}_{kind}")
+    for form, kind in itertools.product(("csr", "csc", "coo"), ("matrix", "array"))
+    for module in (f"scipy.sparse.{form}", f"scipy.sparse._{form}", "scipy.sparse._arrays")
 ]
 
 # gensim 4 lacks these, so trusting the file would not help.
@@ -162,28 +151,16 @@ RETIRED = {
 
 # Handed to the file as they are. They are written in C, so it cannot change them.
 VALUES: dict[Name, Any] = {
-    **{
-        key: getattr(builtins, key[1])
-        for key in _names(
-            _BUILTINS, "bool complex dict float frozenset hash int list object range set str tuple"
-        )
-    },
-    ("__builtin__", "long"): int,
-    ("__builtin__", "unicode"): str,
-    ("__builtin__", "xrange"): range,
+    **_members(builtins, _BUILTINS, "bool complex float hash int object str"),
+    **_members(builtins, _BUILTINS, "dict frozenset list range set tuple"),
+    **dict(zip(_names("__builtin__", "long unicode xrange"), (int, str, range), strict=True)),
     ("collections", "OrderedDict"): collections.OrderedDict,
-    ("collections", "defaultdict"): collections.defaultdict,
-    ("UserString", "defaultdict"): collections.defaultdict,  # as Python 3.4 misspelled it
-    ("UserList", "defaultdict"): collections.defaultdict,
-    **{
-        key: getattr(np, key[1])
-        for key in _names(
-            "numpy", "float16 float32 float64 int8 int16 int32 int64 uint8 uint16 uint32 uint64"
-        )
-    },
+    **_members(collections, "collections UserString UserList", "defaultdict"),  # Python 3.4's slips
+    **_members(np, "numpy", "float16 float32 float64 int8 int16 int32 int64"),
+    **_members(np, "numpy", "uint8 uint16 uint32 uint64"),
     # These are only ever arguments, so a string can stand for them.
     **{key: key[1] for key in _names("numpy numpy.core.memmap", "ndarray memmap")},
-    **{(f"numpy.random.{module}", name): name for name, module in _BIT_GENERATORS.items()},
+    **{(f"numpy.random._{n.lower().removesuffix('dxsm')}", n): n for n in _BIT_GENERATORS},
     ("numpy.random.bit_generator", "SeedSequence"): "SeedSequence",
 }
 
@@ -196,55 +173,32 @@ MENTIONED = {
     ("numpy.random._pickle", "__bit_generator_ctor"): Recipe(_bit_generator, _fill_bit_generator),
 }
 
-_WINDOWS = os.name == "nt"
-_GROUPS: list[tuple[str, str, Recipe]] = [
-    (_BUILTINS, "bytes", Recipe(bytes)),
-    (_BUILTINS, "bytearray", Recipe(bytearray)),
-    ("_codecs", "encode", Recipe(lambda text, _: text.encode("latin1"))),
-    ("collections", "Counter", Recipe(collections.Counter)),
-    ("datetime", "date", Recipe(datetime.date)),
-    ("datetime", "datetime", Recipe(datetime.datetime)),
-    ("datetime", "time", Recipe(datetime.time)),
-    ("datetime", "timedelta", Recipe(datetime.timedelta)),
-    ("datetime", "timezone", Recipe(datetime.timezone)),
-    ("decimal", "Decimal", Recipe(decimal.Decimal)),
-    ("fractions", "Fraction", Recipe(fractions.Fraction)),
-    ("types", "SimpleNamespace", Recipe(types.SimpleNamespace, _set_attributes)),
-    ("uuid", "UUID", Recipe(tuple, lambda _, state: uuid.UUID(int=state["int"]))),
-    ("pathlib pathlib._local", "PurePosixPath", Recipe(pathlib.PurePosixPath)),
-    ("pathlib pathlib._local", "PureWindowsPath", Recipe(pathlib.PureWindowsPath)),
-    (
-        "pathlib pathlib._local",
-        "PosixPath",
-        Recipe(pathlib.PurePosixPath if _WINDOWS else pathlib.Path),
-    ),
-    (
-        "pathlib pathlib._local",
-        "WindowsPath",
-        Recipe(pathlib.Path if _WINDOWS else pathlib.PureWindowsPath),
-    ),
-    ("numpy", "dtype", Recipe(lambda code, *_: str(code), _dtype)),
-    ("numpy.core.numeric numpy._core.numeric", "_frombuffer", Recipe(_array_from_buffer)),
-    ("numpy.random", "__RandomState_ctor", _random(np.random.RandomState)),
-    ("numpy.random._pickle", "__randomstate_ctor", _random(np.random.RandomState)),
-    ("numpy.random._pickle", "__generator_ctor", _random(np.random.Generator)),
-    (
-        "numpy.random.bit_generator",
-        "__pyx_unpickle_SeedSequence",
-        Recipe(lambda *_: np.random.SeedSequence(0), _set_state),
-    ),
-]
+# Made by calling them with the file's arguments.
+_CALLED = {
+    **_members(builtins, _BUILTINS, "bytes bytearray"),
+    **_members(datetime, "datetime", "date datetime time timedelta timezone"),
+    **_members(pathlib, _PATHLIB, "PurePosixPath PureWindowsPath"),
+    **dict.fromkeys(_names(_PATHLIB, "PosixPath"), pathlib.PurePosixPath),
+    **dict.fromkeys(_names(_PATHLIB, "WindowsPath"), pathlib.PureWindowsPath),
+    **_members(pathlib, _PATHLIB, type(pathlib.Path()).__name__),  # the kind that this system has
+    **dict.fromkeys(_names(_NUMERIC, "_frombuffer"), _array_from_buffer),
+    ("_codecs", "encode"): lambda text, _: text.encode("latin1"),
+    ("collections", "Counter"): collections.Counter,
+    ("decimal", "Decimal"): decimal.Decimal,
+    ("fractions", "Fraction"): fractions.Fraction,
+}
+_SEED = Recipe(lambda *_: np.random.SeedSequence(0), _set_state)
 RECIPES: dict[Name, Recipe] = {
     **MENTIONED,
+    **{key: Recipe(create) for key, create in _CALLED.items()},
     **dict.fromkeys(ARRAYS, Recipe(lambda: np.empty(0), _fill_array)),
-    **{key: recipe for modules, names, recipe in _GROUPS for key in _names(modules, names)},
-    **{key: Recipe(functools.partial(_blank, key), _set_attributes) for key in _MODELS},
-    **{
-        key: Recipe(functools.partial(_blank, (sparse.__name__, key[1])), _set_attributes)
-        for form in ("csr", "csc", "coo")
-        for key in _names(
-            f"scipy.sparse.{form} scipy.sparse._{form} scipy.sparse._arrays",
-            f"{form}_matrix {form}_array",
-        )
-    },
+    **{key: _blank(key) for key in _MODELS},
+    **{key: _blank((sparse.__name__, key[1])) for key in _MATRICES},
+    ("types", "SimpleNamespace"): Recipe(types.SimpleNamespace, _set_attributes),
+    ("uuid", "UUID"): Recipe(tuple, lambda _, state: uuid.UUID(int=state["int"])),
+    ("numpy", "dtype"): Recipe(lambda code, *_: str(code), _dtype),
+    ("numpy.random", "__RandomState_ctor"): _random(np.random.RandomState),
+    ("numpy.random._pickle", "__randomstate_ctor"): _random(np.random.RandomState),
+    ("numpy.random._pickle", "__generator_ctor"): _random(np.random.Generator),
+    ("numpy.random.bit_generator", "__pyx_unpickle_SeedSequence"): _SEED,
 }

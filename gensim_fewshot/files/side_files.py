@@ -14,7 +14,8 @@ import smart_open
 from gensim import utils
 from scipy import sparse
 
-from .pickle_names import UntrustedError, check_attribute
+from ..errors import UntrustedError
+from .pickle_names import check_attribute
 from .staging import Locate
 from .unpickling import unpickle
 
@@ -34,7 +35,7 @@ def naming_errors(name: str, advice: str = "Restore it from a copy.") -> Iterato
     try:
         yield
     except UntrustedError as error:
-        raise UntrustedError(f"{name} {error.reason}") from None
+        raise UntrustedError(f"{name} {error.problem}") from None
     except (MemoryError, ImportError):
         raise
     except AttributeError as error:

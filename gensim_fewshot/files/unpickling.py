@@ -12,8 +12,9 @@ from typing import IO, Any, ClassVar
 
 import numpy as np
 
+from ..errors import UntrustedError
 from . import pickle_names as names
-from .pickle_names import Name, UntrustedError
+from .pickle_names import Name
 
 _UNSET = object()
 _FLAT = {str, int, float, bool, bytes, type(None), *np.sctypeDict.values()}

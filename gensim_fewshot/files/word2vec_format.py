@@ -10,6 +10,7 @@ from typing import IO, Any
 import numpy as np
 
 from .._util.jit import Array
+from ..errors import VectorFormatError
 from ..text.reading import PathLike, decode, open_bytes
 from .staging import finish
 
@@ -69,10 +70,8 @@ class VectorFile:
                     keys.append(key)
                     data += vector
             if not limit and next(rows if binary else lines, None):
-                raise ValueError(
-                    f"{self.path} holds more than the {count:,} vectors in its header. "
-                    f"Correct that, or pass limit={count}."
-                )
+                problem = f"{self.path} holds more than the {count:,} vectors in its header"
+                raise VectorFormatError(problem, f"Correct that, or pass limit={count}.")
         if count is not None and seen < (wanted or 0):
             raise EOFError(f"{self.path} ends after {seen:,} of its {count:,} vectors.")
         vectors = np.frombuffer(data, np.float32 if binary else dtype).reshape(len(keys), size)
@@ -106,9 +105,9 @@ class VectorFile:
     def _header(self, line: bytes) -> tuple[int, int]:
         fields = self._decode(line, 1).split()
         if len(fields) != 2 or not all(field.isdecimal() for field in fields):
-            raise ValueError(
-                f"{self.path} does not start with the number of vectors and their size. "
-                "For a GloVe file, pass no_header=True; for a file that gensim saved, use load."
+            raise VectorFormatError(
+                f"{self.path} does not start with the number of vectors and their size",
+                "For a GloVe file, pass no_header=True; for a file that gensim saved, use load.",
             )
         return int(fields[0]), int(fields[1])
 
@@ -124,22 +123,18 @@ class VectorFile:
                     raise ValueError(f"found {len(line.split()) - 1}")
                 vector = np.array(values, np.float64).astype(dtype).tobytes()
             except ValueError as error:
-                advice = "For a binary file, pass binary=True."
+                problem = f"{self.path}, line {number}: expected a word and {size} numbers"
                 if re.search(rb"\d,\d", line[len(line.split()[0]) :]) and is_printed(line):
-                    advice = "Write decimal points, not commas, and put spaces between numbers."
-                raise ValueError(
-                    f"{self.path}, line {number}: expected a word and {size} numbers "
-                    f"({error!s:.60}). {advice}"
-                ) from None
+                    problem += " with decimal points, not commas, and spaces between them"
+                fix = "" if is_printed(line) else "For a binary file, pass binary=True."
+                raise VectorFormatError(f"{problem} ({error!s:.60})", fix) from None
             yield self._decode(word, number), vector
 
     def _binary_rows(self, file: IO[bytes], size: int) -> Iterator[tuple[str, bytes]]:
         data, at, number = b"", 0, 1
         while more := file.read(_BLOCK):
             if not data and is_printed(more):
-                raise ValueError(
-                    f"{self.path} is a text file, not a binary one. Pass binary=False."
-                )
+                raise VectorFormatError(f"{self.path} is a text file", "Pass binary=False.")
             data, at = data[at:] + more, 0
             while 0 <= (gap := data.find(b" ", at)) < len(data) - 4 * size:
                 number += 1
@@ -155,12 +150,9 @@ def is_printed(rows: bytes) -> bool:
     Keys say nothing, since they may hold any bytes in either format.
     """
     lines = [line.split(None, 1) for line in rows[: 2**20].split(b"\n", 200)[:200] if line.strip()]
-    printed = sum(
-        len(fields) == 2
-        and not _CONTROL.search(fields[1])
-        and bool(_NUMBER.fullmatch(fields[1].rsplit(None, 1)[-1].replace(_MINUS, b"-")))
-        for fields in lines
-    )
+    values = [line[1] for line in lines if len(line) == 2 and not _CONTROL.search(line[1])]
+    lasts = [each.rsplit(None, 1)[-1].replace(_MINUS, b"-") for each in values]
+    printed = sum(bool(_NUMBER.fullmatch(each)) for each in lasts)
     return 2 * printed >= len(lines) > 0
 
 

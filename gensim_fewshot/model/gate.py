@@ -117,7 +117,9 @@ def reads(method: Method) -> Method:
     return cast(Method, guarded)
 
 
-def _holding(hold: Callable[[Gate], Any], method: Method) -> Method:
+def takes_turn(method: Method, hold: Callable[[Gate], Any] = Gate.turn) -> Method:
+    """Run a method while no other thread writes. Readers carry on."""
+
     @functools.wraps(method)
     def guarded(self: Any, *args: Any, **kwargs: Any) -> Any:
         with hold(self._gate):
@@ -126,11 +128,11 @@ def _holding(hold: Callable[[Gate], Any], method: Method) -> Method:
     return cast(Method, guarded)
 
 
-def takes_turn(method: Method) -> Method:
-    """Run a method while no other thread writes. Readers carry on."""
-    return _holding(Gate.turn, method)
-
-
 def writes(method: Method) -> Method:
     """Run a method while no other thread reads or writes."""
-    return _holding(Gate.alone, method)
+    return takes_turn(method, Gate.alone)
+
+
+def gate_of(wv: object) -> Gate:
+    """gensim's own vectors have no gate, and get one that nobody else holds."""
+    return getattr(wv, "_gate", None) or Gate()

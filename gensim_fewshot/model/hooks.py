@@ -14,14 +14,21 @@ from typing import Any
 import numpy as np
 from gensim.models import word2vec as stock
 
-ITERABLE_HOOKS = ("_do_train_job", "_worker_loop", "_job_producer")
-FILE_HOOKS = ("_do_train_epoch", "_worker_loop_corpusfile")
+from ..text.reading import is_path
+
+_ITERABLE_HOOKS = ("_do_train_job", "_worker_loop", "_job_producer")
+_FILE_HOOKS = ("_do_train_epoch", "_worker_loop_corpusfile")
 
 
-def overrides(model: object, base: type, names: Iterable[str]) -> bool:
-    """Whether a model, or a class of it that `base` does not derive from, defines one of these."""
-    owners = [model, *(kind for kind in type(model).__mro__ if kind not in base.__mro__)]
+def overrides(model: stock.Word2Vec, names: Iterable[str]) -> bool:
+    """Whether a model, or a class of it that is neither gensim's nor ours, defines one of these."""
+    known = (stock.__name__, "gensim_fewshot.word2vec")
+    owners = [model, *(kind for kind in type(model).__mro__ if kind.__module__ not in known)]
     return any(name in vars(owner) for owner in owners for name in names)
+
+
+def is_hooked(model: stock.Word2Vec, corpus: object) -> bool:
+    return overrides(model, _FILE_HOOKS if is_path(corpus) else _ITERABLE_HOOKS)
 
 
 def short_jobs(sentences: Iterable[Sequence[Any]]) -> Iterator[list[Sequence[Any]]]:
@@ -42,26 +49,24 @@ def short_jobs(sentences: Iterable[Sequence[Any]]) -> Iterator[list[Sequence[Any
 class HookedEpoch:
     """Stands in for the model in gensim's epoch, to catch what its threads raise."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: stock.Word2Vec) -> None:
         self._model = model
         self._errors: list[BaseException] = []
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._model, name)
 
-    def run(self, corpus: Any, from_file: bool, *totals: Any) -> tuple[int, int, int]:
+    def run(self, corpus: Any, *totals: Any) -> tuple[int, int, int]:
         model = self._model
         # gensim's kernel takes raw pointers, and would write to a mapped or shared matrix.
-        for owner, name in [
-            (model.wv, "vectors"),
-            (model.wv, "vectors_lockf"),
-            (model, "syn1neg"),
-            (model, "syn1"),
-        ]:
+        owners = (model.wv, model.wv, model, model)
+        for owner, name in zip(
+            owners, ("vectors", "vectors_lockf", "syn1neg", "syn1"), strict=True
+        ):
             if getattr(owner, name, None) is not None:
                 setattr(owner, name, np.array(getattr(owner, name), np.float32, order="C"))
         try:
-            if from_file:
+            if is_path(corpus):
                 stock.Word2Vec._check_corpus_sanity(self, None, str(corpus))
                 result = stock.Word2Vec._train_epoch_corpusfile(self, str(corpus), *totals)
             else:

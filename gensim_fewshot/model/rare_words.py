@@ -1,5 +1,6 @@
 """`smooth_rare` and `refit_rare`: from what users pass to arrays, and back."""
 
+import os
 from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
@@ -7,24 +8,26 @@ import numpy as np
 
 from .._util.jit import Array
 from .._util.linalg import dots, unit
-from ..brown import BrownClusters
-from ..guesser import Guesser
+from ..errors import NoCountsError
+from ..files.cluster_format import read_entries
+from ..files.schema import INFERRED
+from ..files.staging import read_whole
+from ..nonce.guesser import Guesser
+from ..nonce.memory import DEFAULT_SIZE
+from ..nonce.settings import Settings
 from ..rare import smoothing
 from ..rare.refit import Refitter
 from ..reports import RareWordReport
 from ..text.reading import is_path
 from . import fits
-from .rows import INFERRED
+from .rows import Vectors, column, write
 
 _PAPERS_ALPHA = 0.5
-_NO_COUNTS = (
-    "These vectors have no word counts: the word2vec format holds none, and the loader makes up "
-    "ranks in their place. Pass counts=, as a mapping of words to counts or as the training text."
-)
+_NO_COUNTS = "These vectors have no word counts, as the word2vec format holds none"
 
 
 def smooth(
-    wv: Any,
+    wv: Vectors,
     clusters: Any,
     alpha: float | None,
     rare_count: int,
@@ -41,7 +44,7 @@ def smooth(
         )
     frequencies = _counts(wv, counts)
     if frequencies is None:
-        raise ValueError(_NO_COUNTS)
+        raise NoCountsError(_NO_COUNTS)
     labels = _labels(wv, clusters)
     usable = _usable(wv) & (frequencies > 0)
     rare, common = usable & (frequencies <= rare_count), usable & (frequencies > common_count)
@@ -55,10 +58,10 @@ def smooth(
     return _rewrite(wv, rows, vectors, int(rare.sum()), settings)
 
 
-def refit(wv: Any, corpus: Any, rare_count: int, counts: Any) -> RareWordReport:
+def refit(wv: Vectors, corpus: Any, rare_count: int, counts: Any) -> RareWordReport:
     if rare_count < 1:
         raise ValueError(f"rare_count must be at least 1, not {rare_count}.")
-    text = Guesser.of(wv).read(wv, corpus)
+    text = fits.read(wv, corpus)
     seen, usable = text.counts[: len(wv)], _usable(wv)
     if not seen.any():
         raise ValueError("The corpus holds none of the model's words. Pass the training text.")
@@ -66,50 +69,46 @@ def refit(wv: Any, corpus: Any, rare_count: int, counts: Any) -> RareWordReport:
     if frequencies is None:
         # In any other text, well-trained words would pass for rare.
         if np.mean(seen[usable] > 0) < 0.9:
-            raise ValueError(_NO_COUNTS)
+            raise NoCountsError(_NO_COUNTS)
         frequencies = seen
     rare = usable & (frequencies > 0) & (frequencies <= rare_count)
     rows = np.flatnonzero(rare & (seen > 0))
     if not len(rows):
         return _rewrite(wv, rows, wv.vectors[rows], int(rare.sum()), {"rare_count": rare_count})
-    if Guesser.of(wv).inferrer.fitted.adapter is None:
-        wv._fit(text)
-    refitter = Refitter(Guesser(wv).inferrer, rows, frequencies, seen, text.chunks(usable))
+    if "adapter" not in fits.read_fit(wv):
+        fits.fit(wv, text, DEFAULT_SIZE, 1, Settings())
+    guesser = Guesser(fits.space_of(wv), fits.read_fit(wv))
+    refitter = Refitter(guesser, rows, frequencies, seen, text.chunks(usable))
     vectors, spelling, trained = refitter.refit()
     moved = vectors.any(axis=1)
-    settings = {
-        "rare_count": rare_count,
-        "spelling_weight_from_count": spelling,
-        "old_vector_weight_from_count": trained,
-    }
+    weights = {"spelling_weight_from_count": spelling, "old_vector_weight_from_count": trained}
+    settings = {"rare_count": rare_count, **weights}
     return _rewrite(wv, rows[moved], vectors[moved], int(rare.sum()), settings)
 
 
-def _usable(wv: Any) -> Array:
+def _usable(wv: Vectors) -> Array:
     """Guesses are final, and a zero row is padding."""
-    return (
-        ~fits.column(wv, INFERRED, bool)
-        & wv.vectors.any(axis=1)
-        & np.isfinite(wv.vectors).all(axis=1)
-    )
+    sound = wv.vectors.any(axis=1) & np.isfinite(wv.vectors).all(axis=1)
+    return sound & ~column(wv, INFERRED, bool)
 
 
-def _counts(wv: Any, counts: Any) -> Array | None:
+def _counts(wv: Vectors, counts: Any) -> Array | None:
     """Each word's count. 0 means unknown: such a word is neither rare nor common."""
     if counts is None:
         return fits.real_counts(wv)
     if isinstance(counts, Mapping):
         result: Array = np.array([counts.get(key, 0) for key in wv.index_to_key], np.float64)
     else:
-        result = Guesser.of(wv).read(wv, counts).counts[: len(wv)]
+        result = fits.read(wv, counts).counts[: len(wv)]
     if not (result > 0).any():
         raise ValueError("counts covers none of the model's words.")
     return result
 
 
-def _labels(wv: Any, clusters: Any) -> Array:
+def _labels(wv: Vectors, clusters: Any) -> Array:
     if is_path(clusters):
-        clusters = BrownClusters.load(clusters)
+        entries = read_whole(clusters, lambda locate: read_entries(locate(os.fspath(clusters))))
+        clusters = {word: label for label, word, _ in entries}
     if not isinstance(clusters, Mapping):
         clusters = _from_groups(clusters)
     numbers: dict[Any, int] = {}
@@ -144,10 +143,10 @@ def _from_groups(groups: Any) -> dict[Any, int]:
 
 
 def _rewrite(
-    wv: Any, rows: Array, vectors: Array, rare: int, settings: dict[str, Any]
+    wv: Vectors, rows: Array, vectors: Array, rare: int, settings: dict[str, Any]
 ) -> RareWordReport:
     words = [wv.index_to_key[row] for row in rows.tolist()]
     cosine = float(dots(unit(wv.vectors[rows]), unit(vectors)).mean()) if words else 1.0
     if words:
-        wv._write(words, vectors, {})
+        write(wv, words, vectors, {})
     return RareWordReport(words, len(words), rare - len(words), cosine, settings)

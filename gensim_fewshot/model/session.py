@@ -1,28 +1,31 @@
 """One call of `Word2Vec.train`: the bridge between gensim's model object and the kernel."""
 
 import contextlib
+import logging
 import os
+import time
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from gensim.models import word2vec as stock
 
 from .._util.jit import Array
 from .._util.progress import progress_bar
-from ..corpus.chunks import Chunk
+from ..corpus.chunks import Chunk, rows_of
 from ..corpus.encoded import EncodedCorpus
-from ..corpus.sources import Corpus, hash_words, is_read_once, read_rows, rows_of
-from ..text.reading import is_path
-from ..training import cues, huffman
-from ..training.epoch import Worker
-from ..training.kernel import Rules
-from ..training.sampling import alias_table, has_long_tail, keep_thresholds
+from ..corpus.sources import Corpus, file_of, is_read_once, read_rows
+from ..errors import CorpusError
+from ..files.schema import INFERRED
+from ..text.reading import is_path, is_pipe
+from ..training.epoch import Tally, Worker, run_epoch
 from ..training.schedule import Schedule
 from ..training.tables import Weights
-from .rows import INFERRED, locks_of
+from .alignment import align
+from .rules import count_cues, cue_weight, rules_of
 
-SKIP_GRAM_CUE_WEIGHT = 0.6
-CBOW_CUE_WEIGHT = 0.1
+logger = logging.getLogger(stock.__name__)
+
 _TRAINED = 5  # occurrences after which a guessed vector counts as a trained one
 HOT_ROWS = 400  # per matrix; with their copies they fill about half of a core's own cache
 HOT_COUNT = 1_000  # a word with fewer occurrences needs every one of its updates, and gets no copy
@@ -41,19 +44,12 @@ class Session:
     no memory. `wv.vectors` stays as it was, for readers, until the copy is published.
     """
 
-    def __init__(
-        self,
-        model: Any,
-        corpus: Corpus,
-        encoded: EncodedCorpus | None,
-        watched: bool,
-        report_delay: float,
-    ) -> None:
-        self.model, self.corpus, self._encoded = model, corpus, encoded
+    def __init__(self, model: stock.Word2Vec, corpus: Corpus, watched: bool) -> None:
+        self.model, self.corpus = model, corpus
+        self._encoded: EncodedCorpus | None = vars(model).pop("_encoded", None)
         self._written = _written(corpus)
         self.keeps_text = False  # whether the first epoch's text is wanted afterwards
         self._watched = watched  # by the user's callbacks, which may do anything between epochs
-        self.report_delay = report_delay
         self.workers: list[Worker] = []
         self.inputs: Array | None = None  # the working copy of `wv.vectors`
         self._outputs: list[str] = []
@@ -67,7 +63,7 @@ class Session:
         self._encoded = self._encoded or EncodedCorpus(self.corpus)
         return self._encoded
 
-    def chunks(self, epoch: int) -> Iterator[Chunk]:
+    def _chunks(self, epoch: int) -> Iterator[Chunk]:
         wv = self.model.wv
         if is_read_once(self.corpus) or (epoch == 0 and (self._encoded or self.keeps_text)):
             chunks = self.text.chunks(rows_of(self.text.words, wv.key_to_index))
@@ -98,11 +94,57 @@ class Session:
         if self.workers and not (is_read_once(self.corpus) or type(self.corpus) in (list, tuple)):
             self._publish()  # the corpus's own code may look at the vectors, or save them
 
+    def run_epoch(
+        self, epoch: int, total_examples: int | None, total_words: int | None, delay: float
+    ) -> tuple[int, int, int]:
+        """Return what gensim's epoch does: the words kept, the words read, and the jobs."""
+        model, corpus = self.model, self.corpus
+        started = reported = time.perf_counter()
+
+        def progress(tally: Tally) -> float:
+            if total_examples and not is_path(corpus):
+                return tally.sentences / total_examples
+            words = self.text.tokens if is_path(corpus) else total_words
+            return tally.raw_words / words if words else 0
+
+        # On a file, each of gensim's workers lowers the rate by its own share of the text alone.
+        # Following that keeps results level with gensim's; the last epoch still ends at min_alpha.
+        pace = 1 / model.workers if is_path(corpus) and epoch + 1 < model.epochs else 1
+
+        def alpha_at(tally: Tally) -> float:
+            return model._get_next_alpha(pace * progress(tally), epoch)
+
+        def report(tally: Tally) -> None:
+            nonlocal reported
+            done = (epoch + min(progress(tally), 1)) / model.epochs
+            self.bar.update(max(0, min(done, 0.999) - self.bar.n))
+            if (now := time.perf_counter()) - reported >= delay:
+                figures = epoch, 100 * progress(tally), tally.kept_words / (now - started)
+                logger.info("EPOCH %i - PROGRESS: at %.2f%% examples, %.0f words/s", *figures)
+                reported = now
+
+        random = np.random.default_rng(int.from_bytes(model.random.bytes(8), "little"))
+        tally = run_epoch(self._chunks(epoch), self.workers, alpha_at, random, report)
+        once = model._constructing or isinstance(corpus, Iterator) or is_pipe(file_of(corpus))
+        if once and not tally.sentences and (total_examples or total_words):
+            raise CorpusError(
+                "The corpus is an iterator or a pipe that has been used up. Pass a list, a file, "
+                "or an object whose __iter__ starts again."
+            )
+        model.running_training_loss += tally.loss
+        elapsed = time.perf_counter() - started
+        model.total_train_time += elapsed
+        counted = tally.sentences, total_examples, tally.raw_words, total_words, tally.kept_words
+        model._log_epoch_end(epoch, *counted, elapsed, is_path(corpus))
+        return tally.kept_words, tally.raw_words, tally.jobs
+
     def _attach(self) -> None:
         model = self.model
-        model._align()
-        self._check_rows()
-        rules = self._rules()
+        align(model)
+        if cue_weight(model) and not self._cues_counted:
+            count_cues(model, self.text)
+            self._cues_counted = True
+        rules = rules_of(model)
         threads = max(model.workers, 1)
         words = len(model.wv)
         common = np.count_nonzero(model.wv.expandos["count"][:HOT_ROWS] >= HOT_COUNT)
@@ -159,62 +201,3 @@ class Session:
     def close(self) -> None:
         self._detach()
         self.bar.close()
-
-    def _check_rows(self) -> None:
-        """The kernel checks nothing, and programs edit these attributes by hand."""
-        model, words = self.model, len(self.model.wv)
-        if (last := max(model.wv.key_to_index.values(), default=0)) >= words:
-            raise ValueError(f"wv.key_to_index has row {last:,}, but there are {words:,} vectors.")
-        if model.fewshot_cue_vectors.shape != (len(model.fewshot_cue_bins), model.layer1_size):
-            model._reset_cues()
-
-    def _rules(self) -> Rules:
-        model, columns = self.model, self.model.wv.expandos
-        paths = (columns["code"], columns["point"]) if model.hs else (np.zeros(0), np.zeros(0))
-        locks = locks_of(model.wv)
-        return Rules(
-            cbow=not model.sg,
-            cbow_mean=bool(model.cbow_mean),
-            window=int(model.window),
-            shrink_windows=bool(model.shrink_windows),
-            # It holds a graph's communities together, but makes rare words resemble their contexts.
-            in_turn=not has_long_tail(columns["count"]),
-            negative=int(model.negative),
-            cue_weight=self._cue_weight(),
-            compute_loss=bool(model.compute_loss),
-            keep=columns["sample_int"].astype(np.uint32)
-            if model.sample
-            else keep_thresholds(locks, 0),
-            locks=locks,
-            noise=alias_table(self._noise_weights()),
-            tree=huffman.flatten(*paths),
-            cues=self._cue_index(),
-        )
-
-    def _noise_weights(self) -> Array:
-        """From `cum_table`, which some programs set by hand."""
-        if not self.model.negative:
-            return np.zeros(0)
-        return np.diff(self.model.cum_table.astype(np.float64), prepend=0)
-
-    def _cue_weight(self) -> float:
-        if self.model.bigram_weight is not None:
-            return float(self.model.bigram_weight)
-        return SKIP_GRAM_CUE_WEIGHT if self.model.sg else CBOW_CUE_WEIGHT
-
-    def _cue_index(self) -> cues.CueIndex:
-        model = self.model
-        if not (model.bigram_buckets and model.negative and self._cue_weight()):
-            return cues.index_cues(cues.empty_table(1), hash_words([]), np.zeros(0), 1, 1.0)
-        table = cues.CueTable(
-            model.fewshot_cue_bins, model.fewshot_cue_counts, model.fewshot_cue_vectors
-        )
-        hashes, buckets = hash_words(model.wv.index_to_key), int(model.bigram_buckets)
-        if not self._cues_counted:
-            chunks = self.text.chunks(rows_of(self.text.words, model.wv.key_to_index))
-            table = cues.grow_table(table, chunks, hashes, buckets)
-            model.fewshot_cue_bins, model.fewshot_cue_counts, model.fewshot_cue_vectors = table
-            self._cues_counted = True
-        return cues.index_cues(
-            table, hashes, model.wv.expandos["count"], buckets, model.ns_exponent
-        )

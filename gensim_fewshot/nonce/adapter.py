@@ -1,6 +1,7 @@
 """The adapter: a network from context features to a word's vector, fitted on few-shot episodes."""
 
-from dataclasses import dataclass, replace
+import copy
+from dataclasses import asdict, replace
 
 import numpy as np
 
@@ -9,72 +10,52 @@ from .._util.linalg import unit
 from .._util.progress import progress_bar
 from ..corpus.contexts import Contexts
 from . import features, network
-from .network import Weights
+from .parts import Part
+from .settings import AdapterSettings
 from .space import Space
-
-SHOTS = (1, 1, 1, 2, 2, 3, 4, 4, 8, 16)  # an episode's number of sentences is drawn from these
-RATE = 3e-3
+from .study import Episodes
 
 
-@dataclass
-class Episodes:
-    """Draws tasks of the kind that users set: a few occurrences of a word, and the word's row."""
-
-    contexts: Contexts
-    rows: Array
-    chances: Array
-    random: np.random.Generator
-
-    def draw(self, count: int) -> tuple[Array, Contexts]:
-        total = self.chances.cumsum()
-        rows = self.rows[np.searchsorted(total, self.random.random(count) * total[-1])]
-        return rows, self.contexts.draw(rows, self.random.choice(SHOTS, count), self.random)
-
-
-def guess(weights: Weights, space: Space, contexts: Contexts) -> Array:
+def guess(part: Part, space: Space, contexts: Contexts) -> Array:
     """A vector for each group of occurrences. Its length tells how sure the adapter is."""
     rows, local = space.compact(contexts)
-    inputs, _ = features.extract(weights, features.lexicon(weights, space, rows), local)
-    return network.forward(weights, inputs)[0]
+    words = features.lexicon(part.arrays, space, rows)
+    inputs, _ = features.extract(part.arrays, words, local, part.settings["blocks"])
+    return network.forward(part.arrays, inputs)[0]
 
 
-def fit(
-    space: Space, episodes: Episodes, rivals: Array, count: int, start: Weights | None
-) -> Weights:
-    """Train on about `count` episodes, from the weights in `start` or else from a ridge regression.
+def learn(space: Space, episodes: Episodes, rivals: Array, count: int, start: Part | None) -> Part:
+    """Train on about `count` episodes, from `start` or else from a ridge regression.
 
     `rivals` holds unit vectors of the words that a guess must not be mistaken for.
     """
     random, width = episodes.random, space.vectors.shape[1]
-    weights = {
-        name: np.array(value) for name, value in (start or features.new_weights(space)).items()
-    }
+    settings = AdapterSettings(**start.settings) if start else episodes.settings.adapter
+    weights = copy.deepcopy(start.arrays) if start else features.new_weights(space)
     rows, local = space.compact(episodes.contexts)
     words, episodes = features.lexicon(weights, space, rows), replace(episodes, contexts=local)
-    batch = int(np.clip(count // 300, 64, 512))
     if start is None:
         targets, contexts = episodes.draw(min(count // 2, 100 * width))
-        inputs, _ = features.extract(weights, words, contexts)
-        direct = network.ridge(
-            inputs, unit(space.rows(targets)), 8 * inputs.shape[1] / len(inputs) ** 1.25
-        )
-        weights |= network.new_layers(direct, int(np.clip(count // 1000, 16, 512)), 0.4, random)
+        inputs, _ = features.extract(weights, words, contexts, settings.blocks)
+        penalty = 8 * inputs.shape[1] / len(inputs) ** 1.25
+        direct = network.ridge(inputs, unit(space.rows(targets)), penalty)
+        units = min(max(count // settings.episodes_per_unit, 16), settings.max_hidden)
+        weights |= network.new_layers(direct, units, 0.4, random)
 
+    batch = int(np.clip(count // 300, 64, 512))
     steps = max(count // batch, 1)
-    rate = RATE * min(1, steps / 300) ** 0.5
-    rates = {"direct": rate, "inner": 15 * rate, "outer": rate / 3}
-    adam = network.Adam(weights, rates | dict.fromkeys(features.ATTENTION, 10 * rate), steps)
-    others = network.Rivals(rivals, 2 * batch, random)
+    rate = settings.rate * min(1, steps / 300) ** 0.5
+    rates = {"direct": rate, "inner": settings.inner_pace * rate, "outer": rate / 3}
+    rates |= dict.fromkeys(features.ATTENTION, settings.attention_pace * rate)
+    adam, others = network.Adam(weights, rates, steps), network.Rivals(rivals, 2 * batch, random)
+    attended = features.ATTENDED * width
     for _ in progress_bar(range(steps), "fitting", steps):
         targets, contexts = episodes.draw(batch)
-        inputs, sums = features.extract(weights, words, contexts)
+        inputs, sums = features.extract(weights, words, contexts, settings.blocks)
         guesses, hidden = network.forward(weights, inputs)
         slopes = network.contrast(guesses, unit(space.rows(targets)), others.against(guesses))
-        gradients, slopes = network.backward(
-            weights, inputs, hidden, slopes, features.ATTENDED * width
-        )
+        gradients, slopes = network.backward(weights, inputs, hidden, slopes, attended)
         adam.step(gradients | features.backward(weights, words, contexts, sums, slopes))
-    if start is None:
-        return weights
-    # Halfway keeps most of what this text teaches, and most of what the earlier one did.
-    return {name: (weights[name] + start[name]) / 2 for name in weights}
+    for name, old in start.arrays.items() if start else ():
+        weights[name] = settings.refinement * weights[name] + (1 - settings.refinement) * old
+    return Part("adapter", weights, asdict(settings), (*features.BLOCKS, *features.SCALARS))

@@ -5,47 +5,59 @@ import numpy as np
 from .._util.jit import Array
 from .._util.linalg import row_norms
 from ..corpus.contexts import Contexts
+from ..reports import Explanation, Scored
 from . import mixer
-from .inference import Inferrer, Queries
-
-Ranking = tuple[Array, Array]  # rows, and their scores
+from .evidence import gather
+from .guesser import Guesser
+from .space import Queries
+from .trials import top_size
 
 _OCCURRENCES = 32  # context words are traced on this many, evenly spaced
 _CANDIDATES = 200
 
 
-def context_influence(inferrer: Inferrer, query: Queries) -> Ranking:
-    """How far the guess moves without each context word, as shares of the total."""
+def explain(guesser: Guesser, query: Queries, key: str, near: Scored, topn: int) -> Explanation:
+    """`near` holds the neighbours of the one word in `query`."""
+    space, fit = guesser.space, guesser.fit
+    evidence = gather(space, fit, query)
+
+    def named(rows: Array, scores: Array) -> Scored:
+        rows, places = np.unique(rows, return_inverse=True)
+        scores = np.bincount(places, scores, len(rows))
+        best = np.argsort(-scores, kind="stable")[:topn]
+        return [(space.words[rows[i]], float(scores[i])) for i in best if scores[i] >= 0.005]
+
+    def recalled(source: str, share: float) -> Scored:
+        words = evidence.readings[source].words if source in evidence.readings else ()
+        return named(words[0][0], words[1][0] * share) if words else []
+
+    spelled = [view.startswith("spelling.") for view in evidence.views]
+    calibration = fit.get("calibration")
+    return Explanation(
+        word=key,
+        occurrences=len(query.contexts.places),
+        neighbours=[pair for pair in near if pair[0] != key][:topn],
+        context_words=named(*_context_influence(guesser, query)),
+        prototypes=recalled("recall", 1),
+        spelling_matches=recalled("spelling", mixer.mix(fit, evidence)[0, spelled].sum()),
+        confidence=float(mixer.confidence(calibration, evidence)[0]) if calibration else None,
+        top=top_size(int(np.count_nonzero(space.shares))),
+    )
+
+
+def _context_influence(guesser: Guesser, query: Queries) -> tuple[Array, Array]:
+    """The context words' rows, and how far the guess moves without each, as shares of the total."""
     places = query.contexts.places
     places = places[:: -(-len(places) // _OCCURRENCES)]
     ids, places, _ = Contexts(query.contexts.ids, places, np.array([0, len(places)])).trimmed()
     rows, counts = np.unique(ids[ids >= 0], return_counts=True)
-    rows = rows[np.argsort(-counts * inferrer.space.weights[rows])[:_CANDIDATES]]
+    rows = rows[np.argsort(-counts * guesser.space.weights[rows])[:_CANDIDATES]]
     left_out = np.append(rows, -1)[:, None]  # the last version is whole
     versions = np.arange(len(left_out) + 1)
-    contexts = Contexts(
-        np.where(ids == left_out, -1, ids).astype(np.int32).ravel(),
-        (places + versions[:-1, None, None] * len(ids)).reshape(-1, 3),
-        versions * len(places),
-    )
-    guesses = inferrer.infer(
-        Queries(contexts, [*query.spellings] * len(left_out), query.own.repeat(len(left_out)))
-    )
+    ids_by_version = np.where(ids == left_out, -1, ids).astype(np.int32).ravel()
+    moved = (places + versions[:-1, None, None] * len(ids)).reshape(-1, 3)
+    contexts = Contexts(ids_by_version, moved, versions * len(places))
+    spellings = [*query.spellings] * len(left_out)
+    guesses = guesser.guess(Queries(contexts, spellings, query.own.repeat(len(left_out))))
     moves = row_norms(guesses[:-1] - guesses[-1])
     return rows, moves / moves.sum()
-
-
-def recalled(inferrer: Inferrer, query: Queries) -> tuple[Ranking, Ranking, float | None]:
-    """The memory's slots, the spelling matches and the confidence, for one word."""
-    evidence = inferrer.evidence(query)
-    assert evidence.memory is not None and evidence.spelling is not None
-    shares = mixer.mix(inferrer.fitted.mixer, evidence)[0]
-    spelling_share = shares[mixer.SPELLED] + shares[mixer.SPELLED_AND_FITTING]
-    coefficients = inferrer.fitted.calibration
-    return (
-        (evidence.memory.rows[0], evidence.memory.scores[0]),
-        (evidence.spelling.rows[0], evidence.spelling.scores[0] * spelling_share),
-        None
-        if coefficients is None
-        else float(mixer.confidence(coefficients, evidence.signals)[0]),
-    )

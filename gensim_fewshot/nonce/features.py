@@ -6,6 +6,7 @@ offset, its frequency and its vector.
 """
 
 import math
+from collections.abc import Container
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,10 +17,10 @@ from ..corpus.contexts import RADIUS, Contexts
 from .network import Weights
 from .space import Space
 
-BLOCKS = 4
+BLOCKS = ("sentence", "window", "before", "after")
 ATTENDED = 2
 NEAR = 5
-SCALARS = 5  # shares of occurrences at the sentence's edges (three), their number, and a constant
+SCALARS = ("first", "last", "opening", "shots", "constant")  # the first three are shares of shots
 ATTENTION = ("by_offset", "by_frequency", "by_vector")
 _BANDS = 32  # of frequency, each a factor of two
 
@@ -66,13 +67,16 @@ def lexicon(weights: Weights, space: Space, rows: Array) -> Lexicon:
     return Lexicon(table, bands.astype(np.int64))
 
 
-def extract(weights: Weights, words: Lexicon, contexts: Contexts) -> tuple[Array, Array]:
+def extract(
+    weights: Weights, words: Lexicon, contexts: Contexts, blocks: Container[str]
+) -> tuple[Array, Array]:
     """Return a row of features for each group, and the blocks' sums that `backward` needs."""
     sizes = contexts.sizes
-    sums = np.zeros((len(sizes), BLOCKS, words.table.shape[1]), np.float32)
-    scalars = np.ones((len(sizes), SCALARS), np.float32)
+    sums = np.zeros((len(sizes), len(BLOCKS), words.table.shape[1]), np.float32)
+    scalars = np.ones((len(sizes), len(SCALARS)), np.float32)
     scalars[:, :3] = 0
-    _pool(words, *contexts, tuple(weights[name] for name in ATTENTION), sums, scalars)
+    _pool(words, contexts, tuple(weights[name] for name in ATTENTION), sums, scalars)
+    sums[:, [i for i, name in enumerate(BLOCKS) if name not in blocks]] = 0
     scalars[:, 3] = np.log(np.clip(sizes, 1, 16)) / 2
     return np.concatenate([unit(sums).reshape(len(sizes), -1), scalars], axis=1), sums
 
@@ -83,12 +87,11 @@ def backward(
     """From the gradient of the attended blocks' features, that of the attention weights."""
     sums = sums[:, :ATTENDED]
     slopes, units = slopes.reshape(sums.shape), unit(sums)
-    slopes = (slopes - dots(slopes, units)[..., None] * units) / np.maximum(row_norms(sums), 1e-9)[
-        ..., None
-    ]
+    lengths = np.maximum(row_norms(sums), 1e-9)[..., None]
+    slopes = (slopes - dots(slopes, units)[..., None] * units) / lengths
     attention = tuple(weights[name] for name in ATTENTION)
     gradients = tuple(np.zeros_like(each) for each in attention)
-    _unpool(words, *contexts, attention, np.ascontiguousarray(slopes), gradients)
+    _unpool(words, contexts, attention, np.ascontiguousarray(slopes), gradients)
     return dict(zip(ATTENTION, gradients, strict=True))
 
 
@@ -100,15 +103,8 @@ def _weight(attention: Any, block: int, opening: int, offset: int, band: int, ve
 
 
 @kernel
-def _pool(
-    words: Lexicon,
-    ids: Array,
-    places: Array,
-    bounds: Array,
-    attention: Any,
-    sums: Array,
-    edges: Array,
-) -> None:
+def _pool(words: Lexicon, contexts: Contexts, attention: Any, sums: Array, edges: Array) -> None:
+    ids, places, bounds = contexts
     for group in range(len(bounds) - 1):
         share = 1 / max(bounds[group + 1] - bounds[group], 1)
         for i in range(bounds[group], bounds[group + 1]):
@@ -130,15 +126,8 @@ def _pool(
 
 
 @kernel
-def _unpool(
-    words: Lexicon,
-    ids: Array,
-    places: Array,
-    bounds: Array,
-    attention: Any,
-    slopes: Array,
-    out: Any,
-) -> None:
+def _unpool(words: Lexicon, contexts: Contexts, attention: Any, slopes: Array, out: Any) -> None:
+    ids, places, bounds = contexts
     for group in range(len(bounds) - 1):
         for i in range(bounds[group], bounds[group + 1]):
             start, slot, end = places[i, 0], places[i, 1], places[i, 2]

@@ -1,6 +1,6 @@
 """The Mem2Vec memory (Sun, Wang and Zong 2018, section 3). Numbers refer to its equations."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
 from scipy import sparse
@@ -8,16 +8,17 @@ from scipy import sparse
 from .._util.jit import Array
 from .._util.linalg import blend, dots, nearest, softmax, unit
 from ..corpus.contexts import Contexts
+from .parts import Fit, Part
+from .settings import MemorySettings
 from .space import Space
 
-# The paper gives none of these. They were tuned on the training splits of Nonce and Chimeras.
-NEIGHBOURS = 32  # k
-THRESHOLD = 0.7  # beta
-MIX = 0.1  # alpha
-TRAINING_TEMPERATURE = 0.001
-ADAPTATION_TEMPERATURE = 0.003
-
+DEFAULT_SIZE, MAX_SIZE = 20_000, 10_000_000
 _BATCH = 512
+
+
+def check_size(size: int) -> None:
+    if not 1 <= size <= MAX_SIZE:
+        raise ValueError(f"memory_size must be between 1 and {MAX_SIZE:,}, not {size}.")
 
 
 @dataclass
@@ -30,27 +31,39 @@ class Memory:
     keys: Array
     rows: Array
     ages: Array
+    size: int
+    settings: MemorySettings
 
     @classmethod
-    def empty(cls, width: int) -> "Memory":
-        return cls(np.zeros((0, width), np.float32), np.zeros(0, np.int64), np.zeros(0, np.int64))
+    def resume(cls, fit: Fit, space: Space, size: int, settings: MemorySettings) -> "Memory":
+        """A copy of a fit's memory, or an empty one."""
+        if "memory" in fit:
+            return cls(**fit.within(size)["memory"].arrays, size=size, settings=settings)
+        keys, none = np.zeros((0, space.vectors.shape[1]), np.float32), np.zeros(0, np.int64)
+        return cls(keys, none, none, size, settings)
 
-    def select(self, slots: Array) -> "Memory":
-        return Memory(self.keys[slots], self.rows[slots], self.ages[slots])
+    def part(self) -> Part:
+        arrays = {"keys": self.keys, "rows": self.rows, "ages": self.ages}
+        return Part("memory", arrays, asdict(self.settings))
 
-    def youngest(self, size: int) -> "Memory":
-        return self.select(np.sort(np.argsort(self.ages, kind="stable")[:size]))
+
+def search(queries: Array, keys: Array, rows: Array, k: int, own: Array) -> tuple[Array, Array]:
+    """Equations 1 and 2: the k nearest slots and their cosines; -inf for one that holds own[i]."""
+    slots, scores = nearest(queries, keys, k)
+    return slots, np.where(rows[slots] == own[:, None], np.float32(-np.inf), scores)
 
 
 def attention(scores: Array, width: int, temperature: float) -> Array:
-    """Equations 3 and 4, over the slots that equations 1 and 2 (`nearest`) found."""
+    """Equations 3 and 4, over the nearest slots."""
     return softmax(scores / np.float32(np.sqrt(width) * temperature))
 
 
-def adapt(contexts: Array, keys: Array, scores: Array, temperature: float) -> Array:
+def adapt(part: Part, contexts: Array, own: Array) -> Array:
     """Equation 10: mix each unit context with the read of its nearest keys."""
-    read = blend(attention(scores, contexts.shape[1], temperature), keys)
-    return MIX * read + (1 - MIX) * contexts
+    keys, settings = part.arrays["keys"], MemorySettings(**part.settings)
+    slots, scores = search(contexts, keys, part.arrays["rows"], settings.neighbours, own)
+    weights = attention(scores, contexts.shape[1], settings.adaptation_temperature)
+    return settings.mix * blend(weights, keys[slots]) + (1 - settings.mix) * contexts
 
 
 def consistency(key_reads: Array, value_reads: Array, contexts: Array, targets: Array) -> Array:
@@ -59,9 +72,7 @@ def consistency(key_reads: Array, value_reads: Array, contexts: Array, targets: 
     return relations * (0.5 - 0.5 * np.tanh(dots(relations, contexts - targets) / 2))[:, None]
 
 
-def write(
-    memory: Memory, size: int, queries: Array, rows: Array, slots: Array, agree: Array
-) -> None:
+def write(memory: Memory, queries: Array, rows: Array, slots: Array, agree: Array) -> None:
     """Store a batch. Query i found `slots[i]`, whose values match its target where `agree[i]`."""
     memory.ages += len(queries)
     asker, place = np.nonzero(agree)
@@ -69,8 +80,8 @@ def write(
     np.add.at(memory.keys, slots[asker, place], queries[asker])
     memory.keys[moved], memory.ages[moved] = unit(memory.keys[moved]), 0  # equation 8
 
-    novel = np.flatnonzero(~agree.any(axis=1))[-size:]
-    free = min(len(novel), size - len(memory.rows))
+    novel = np.flatnonzero(~agree.any(axis=1))[-memory.size :]
+    free = min(len(novel), memory.size - len(memory.rows))
     if free > 0:  # an unused slot is the oldest of all
         memory.keys = np.pad(memory.keys, ((0, free), (0, 0)))
         memory.rows = np.pad(memory.rows, (0, free))
@@ -81,12 +92,7 @@ def write(
 
 
 def accumulate(
-    memory: Memory,
-    size: int,
-    space: Space,
-    examples: Contexts,
-    targets: Array,
-    rates: Array | None = None,
+    memory: Memory, space: Space, examples: Contexts, targets: Array, rates: Array | None
 ) -> None:
     """Read and write with one occurrence of each of `targets`, a batch at a time.
 
@@ -97,18 +103,16 @@ def accumulate(
     least = 1 if len(memory.rows) > _BATCH else 8  # a new memory must be written before it is read
     for batch in np.array_split(usable, max(len(usable) // _BATCH, least)):
         queries, rows = unit(means[batch]), targets[batch]
-        slots, scores = nearest(queries, memory.keys, NEIGHBOURS)
-        values, own = (
-            unit(space.rows(memory.rows[slots]) - space.centre),
-            space.rows(rows) - space.centre,
-        )
+        slots, scores = nearest(queries, memory.keys, memory.settings.neighbours)
+        values = unit(space.rows(memory.rows[slots]) - space.centre)
+        own = space.rows(rows) - space.centre
         if rates is not None:
-            weights = attention(scores, queries.shape[1], TRAINING_TEMPERATURE)
+            weights = attention(scores, queries.shape[1], memory.settings.training_temperature)
             reads = blend(weights, memory.keys[slots]), blend(weights, values)
-            _ascend(
-                space, examples.select(batch), rows, consistency(*reads, means[batch], own), rates
-            )
-        write(memory, size, queries, rows, slots, dots(values, unit(own)[:, None]) > THRESHOLD)
+            slopes = consistency(*reads, means[batch], own)
+            _ascend(space, examples.select(batch), rows, slopes, rates)
+        agree = dots(values, unit(own)[:, None]) > memory.settings.threshold
+        write(memory, queries, rows, slots, agree)
 
 
 def _ascend(space: Space, examples: Contexts, rows: Array, slopes: Array, rates: Array) -> None:
@@ -118,7 +122,6 @@ def _ascend(space: Space, examples: Contexts, rows: Array, slopes: Array, rates:
     words, groups = np.concatenate([words, rows]), np.concatenate([groups, np.arange(len(rows))])
     weights = np.concatenate([weights, -np.ones(len(rows))]) * rates[words]
     moved, local = np.unique(words, return_inverse=True)
-    spread = sparse.coo_array(
-        (weights.astype(np.float32), (local, groups)), (len(moved), len(rows))
-    )
+    shape = len(moved), len(rows)
+    spread = sparse.coo_array((weights.astype(np.float32), (local, groups)), shape)
     space.vectors[moved] += spread @ slopes

@@ -23,11 +23,8 @@ def ridge(inputs: Array, targets: Array, penalty: float) -> Array:
 def new_layers(direct: Array, hidden: int, scale: float, random: np.random.Generator) -> Weights:
     """A network that starts out as the linear map `direct`."""
     inner = scale * random.standard_normal((len(direct), hidden), np.float32)
-    return {
-        "direct": direct,
-        "inner": inner,
-        "outer": np.zeros((hidden, direct.shape[1]), np.float32),
-    }
+    outer = np.zeros((hidden, direct.shape[1]), np.float32)
+    return {"direct": direct, "inner": inner, "outer": outer}
 
 
 def forward(weights: Weights, inputs: Array) -> tuple[Array, Array]:
@@ -41,11 +38,8 @@ def backward(
 ) -> tuple[Weights, Array]:
     """From the outputs' gradient: the weights', and that of the first `wanted` inputs."""
     inside = (slopes @ weights["outer"].T) * (hidden > 0)
-    gradients = {
-        "direct": inputs.T @ slopes,
-        "inner": inputs.T @ inside,
-        "outer": hidden.T @ slopes,
-    }
+    gradients = {"direct": inputs.T @ slopes, "inner": inputs.T @ inside}
+    gradients["outer"] = hidden.T @ slopes
     return gradients, slopes @ weights["direct"][:wanted].T + inside @ weights["inner"][:wanted].T
 
 

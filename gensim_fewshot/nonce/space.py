@@ -1,31 +1,46 @@
 """The known words: their vectors, how common they are, and plain sums over their contexts."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._util.jit import Array, kernel
-from .._util.linalg import add_scaled, dot, row_norms, unit
+from .._util.linalg import add_scaled, row_norms
 from ..corpus.contexts import Contexts
 
+BATCH = 512
 _HEAD = 200_000  # statistics and spelling use this many of the commonest words
 _SMOOTHING = 1e-4  # a word that makes up this share of the text counts half (Arora et al. 2017)
 
 
+class Queries(NamedTuple):
+    """Words to guess."""
+
+    contexts: Contexts
+    spellings: Sequence[Any]  # None, to go by context alone
+    own: Array  # the row that each word already has, which must not be used; or -1
+
+    def batches(self) -> Iterator["Queries"]:
+        if len(self.own) <= BATCH:
+            yield self
+            return
+        for start in range(0, len(self.own), BATCH):
+            part = slice(start, start + BATCH)
+            contexts = self.contexts.select(np.arange(*part.indices(len(self.own)))).trimmed()
+            yield Queries(contexts, self.spellings[part], self.own[part])
+
+
 class Space:
-    """The vectors that may serve as evidence.
+    """The evidence. `shares` are the words' shares of running text; 0 marks one not to be used."""
 
-    Parameters
-    ----------
-    shares : array
-        Each word's share of running text. 0 marks a word that must not be used.
-    """
-
-    def __init__(self, words: Sequence[Any], vectors: Array, shares: Array) -> None:
-        self.words, self.vectors, self.shares = words, vectors, shares.astype(np.float32)
+    def __init__(
+        self, words: Sequence[Any], index: Mapping[Any, int], vectors: Array, shares: Array
+    ) -> None:
+        self.words, self.index, self.vectors = words, index, vectors
+        self.shares = shares.astype(np.float32)
+        self.indexes: dict[str, Any] = {}  # by source, over the spellings of `head` alone
         self.weights = _SMOOTHING / (_SMOOTHING + self.shares)
         order = np.argsort(-self.shares, kind="stable")[: min(np.count_nonzero(shares), _HEAD)]
         self.head = order
@@ -65,10 +80,8 @@ class Space:
             used = np.zeros(len(self.shares) + 2, bool)  # negative ids land in the last two
             used[contexts.ids] = True
             used[-2:] = False
-            rows, ids = (
-                np.flatnonzero(used),
-                np.where(used, used.cumsum() - 1, -1).astype(np.int32)[contexts.ids],
-            )
+            rows = np.flatnonzero(used)
+            ids = np.where(used, used.cumsum() - 1, -1).astype(np.int32)[contexts.ids]
         return rows, contexts._replace(ids=ids)
 
     def centred_means(self, sums: Array, totals: Array, own: Array) -> Array:
@@ -82,47 +95,21 @@ class Space:
         rows, local = self.compact(contexts)
         return self.centred_means(*sum_contexts(self.rows(rows), self.weights[rows], local), own)
 
-    def echoes(self, contexts: Contexts, guesses: Array) -> Array:
-        """For each unit guess, the direction of the context words that it most resembles."""
-        rows, local = self.compact(contexts)
-        sums = np.zeros(guesses.shape, np.float32)
-        _add_echoes(unit(self.rows(rows)), *local, guesses, sums)
-        return unit(sums)
-
 
 def sum_contexts(table: Array, weights: Array, contexts: Contexts) -> tuple[Array, Array]:
     """Each group's weighted sum of table rows, and its total weight."""
     groups = len(contexts.bounds) - 1
     sums, totals = np.zeros((groups, table.shape[1]), np.float32), np.zeros(groups, np.float32)
     owners = np.repeat(np.arange(groups), contexts.sizes)
-    add_contexts(table, weights, contexts.ids, contexts.places, owners, sums, totals)
+    add_contexts(table, weights, (contexts.ids, contexts.places, owners), sums, totals)
     return sums, totals
 
 
 @kernel
-def add_contexts(
-    table: Array,
-    weights: Array,
-    ids: Array,
-    places: Array,
-    owners: Array,
-    sums: Array,
-    totals: Array,
-) -> None:
+def add_contexts(table: Array, weights: Array, text: Any, sums: Array, totals: Array) -> None:
+    ids, places, owners = text
     for i in range(len(places)):
         for at in range(places[i, 0], places[i, 2]):
             if ids[at] >= 0 and at != places[i, 1]:
                 totals[owners[i]] += weights[ids[at]]
                 add_scaled(sums[owners[i]], weights[ids[at]], table[ids[at]])
-
-
-@kernel
-def _add_echoes(
-    table: Array, ids: Array, places: Array, bounds: Array, guesses: Array, sums: Array
-) -> None:
-    for group in range(len(guesses)):
-        for i in range(bounds[group], bounds[group + 1]):
-            for word in ids[places[i, 0] : places[i, 2]]:
-                if word >= 0:
-                    weight = math.exp(np.float32(20) * dot(guesses[group], table[word]))
-                    add_scaled(sums[group], np.float32(weight), table[word])

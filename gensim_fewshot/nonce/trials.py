@@ -9,13 +9,12 @@ from .._util.jit import Array
 from .._util.linalg import count_ahead, unit
 from ..reports import HeldOutScore
 from . import mixer
-from .adapter import Episodes
-from .inference import Inferrer, Queries
-from .mixer import Evidence
-from .space import Space
+from .evidence import Evidence, gather
+from .parts import Fit, Part
+from .space import Queries, Space
+from .study import Episodes
 
-_INVENTED, _UNSPELLED = 0.25, 0.3  # shares of trials; the rest have their true spelling
-_RIVALS = 20_000
+_RIVALS = 20_000  # from which a rank among all words is estimated
 
 
 def top_size(words: int) -> int:
@@ -26,13 +25,10 @@ def top_size(words: int) -> int:
 class Outcome(NamedTuple):
     """How one fit did."""
 
-    ranks: Array  # of the true vectors, estimated for the whole vocabulary
-    strangers: Array  # the same for other words' vectors: what a prior alone achieves
-    signals: Array
-
-    @property
-    def skilful(self) -> bool:
-        return bool(np.median(self.ranks) < 0.7 * np.median(self.strangers))
+    ranks: Array  # of the true vectors
+    skilful: bool  # whether they rank well above other words' vectors, as no prior alone would
+    signals: list[str]
+    numbers: Array
 
     @property
     def score(self) -> HeldOutScore:
@@ -43,41 +39,44 @@ class Trials:
     """Episodes in which the spelling is true, or absent, or made up and so misleading."""
 
     def __init__(self, space: Space, episodes: Episodes, count: int, spelled: bool = True) -> None:
-        self.rows, contexts = episodes.draw(count)
-        self.words = len(np.unique(self.rows))
-        self.truths = unit(space.rows(self.rows))
+        self.settings = episodes.settings
+        rows, contexts = episodes.draw(count)
+        self.words, self.truths = len(np.unique(rows)), unit(space.rows(rows))
         self.vocabulary = int(np.count_nonzero(space.shares))
-        words = [space.words[row] for row in self.rows.tolist()]
+        words = [space.words[row] for row in rows.tolist()]
         others = episodes.random.integers(count, size=(count, 2)).tolist()
         lots = episodes.random.random(count)
         spellings = []
         for word, (first, second), lot in zip(words, others, lots, strict=True):
-            if lot < _INVENTED:  # one word's start on another's end, as product names often are
+            if lot < self.settings.invented:  # one word's start on another's end, as in a brand
                 start, end = str(words[first]), str(words[second])
                 word = start[: 2 + first % (len(start) + 1)] + end[-1 - second % (len(end) + 1) :]
-            spellings.append(word if spelled and lot < 1 - _UNSPELLED else None)
-        self.queries = Queries(contexts.trimmed(), spellings, self.rows)
+            spellings.append(word if spelled and lot < 1 - self.settings.unspelled else None)
+        self.queries = Queries(contexts.trimmed(), spellings, rows)
 
-    def evidence(self, inferrer: Inferrer) -> Evidence:
-        """Without the recalled words, which are bulky."""
-        parts = [inferrer.evidence(part)[:4] for part in self.queries.batches()]
-        sources, signals, shots, likeness = map(np.concatenate, zip(*parts, strict=True))
-        return Evidence(sources, signals, shots, likeness)
+    def evidence(self, space: Space, fit: Fit) -> Evidence:
+        """Without the readings, which are bulky."""
+        parts = [gather(space, fit, each)._replace(readings={}) for each in self.queries.batches()]
+        vectors, numbers, pull, usable = (np.concatenate([p[i] for p in parts]) for i in range(4))
+        return Evidence(vectors, numbers, pull, usable, parts[0].views, parts[0].signals, {})
 
-    def run(self, inferrer: Inferrer, sample: Array) -> Outcome:
+    def run(self, space: Space, fit: Fit, sample: Array) -> Outcome:
         """`sample` holds unit vectors of words drawn evenly from the vocabulary."""
-        evidence, sample = self.evidence(inferrer), sample[:_RIVALS]
-        guesses = unit(inferrer.combine(evidence))
-        ranks, strangers = (
-            1 + self.vocabulary / len(sample) * count_ahead(guesses, truths, sample)
-            for truths in (self.truths, np.roll(self.truths, 1, axis=0))
-        )
-        return Outcome(ranks, strangers, evidence.signals)
+        guesses, numbers, sample = [], [], sample[:_RIVALS]
+        for batch in self.queries.batches():
+            evidence = gather(space, fit, batch)
+            guesses.append(unit(mixer.combine(fit, evidence)))
+            numbers.append(evidence.numbers)
+        units, scale = np.vstack(guesses), self.vocabulary / len(sample)
+        ranks = 1 + scale * count_ahead(units, self.truths, sample)
+        strangers = 1 + scale * count_ahead(units, np.roll(self.truths, 1, axis=0), sample)
+        skilful = bool(np.median(ranks) < self.settings.skill * np.median(strangers))
+        return Outcome(ranks, skilful, evidence.signals, np.vstack(numbers))
 
     def _beats(self, new: Outcome, old: Outcome) -> bool:
-        """By two standard errors in log rank, well above chance, and with no loss of MRR."""
+        """Clearly in log rank, well above chance, and with no loss of MRR."""
         gains = np.log(old.ranks / new.ranks)
-        clear = gains.mean() > 2 * gains.std() / np.sqrt(self.words)
+        clear = gains.mean() > self.settings.margin * gains.std() / np.sqrt(self.words)
         return bool(clear and new.skilful and new.score.mrr >= old.score.mrr)
 
     def choose(self, outcomes: Mapping[str, Outcome]) -> str:
@@ -90,5 +89,7 @@ class Trials:
             return "plain"
         return "earlier"
 
-    def calibrate(self, outcome: Outcome) -> Array:
-        return mixer.calibrate(outcome.signals, outcome.ranks <= top_size(self.vocabulary))
+    def calibrate(self, outcome: Outcome) -> Part:
+        top = top_size(self.vocabulary)
+        arrays = {"coefficients": mixer.calibrate(outcome.numbers, outcome.ranks <= top)}
+        return Part("calibration", arrays, {"top": top}, tuple(outcome.signals))

@@ -14,8 +14,10 @@ from .._util.progress import progress_bar
 from ..corpus.chunks import Chunk
 from ..corpus.contexts import Contexts, sample_contexts
 from ..nonce import mixer
-from ..nonce.inference import Inferrer, Queries
+from ..nonce.evidence import gather
+from ..nonce.guesser import Guesser
 from ..nonce.network import ridge
+from ..nonce.space import Queries
 
 _TRIALS = 3_000  # words for each band's weights
 _ENOUGH = 50  # with fewer, the defaults stand
@@ -38,9 +40,9 @@ class Refitter:
     """`rows` are the rare words, and `seen` counts every word in the text that `chunks` reads."""
 
     def __init__(
-        self, inferrer: Inferrer, rows: Array, counts: Array, seen: Array, chunks: Iterable[Chunk]
+        self, guesser: Guesser, rows: Array, counts: Array, seen: Array, chunks: Iterable[Chunk]
     ) -> None:
-        self.inferrer, self.space, self.rows = inferrer, inferrer.space, rows
+        self.fit, self.space, self.rows = guesser.fit, guesser.space, rows
         self.random = np.random.default_rng(1)
         self.soundness = (counts**2.0 / (counts**2.0 + _HALF_SOUND**2)).astype(np.float32)
         self.bands = np.log2(np.maximum(counts[rows], 1)).astype(int)
@@ -61,18 +63,16 @@ class Refitter:
         return vectors - np.outer(vectors @ self.common, self.common)
 
     def _batches(self, rows: Array, contexts: Contexts) -> Iterator[_Views]:
-        for queries in Queries(
-            contexts, [self.space.words[row] for row in rows.tolist()], rows
-        ).batches():
-            evidence = self.inferrer.evidence(queries)
-            sources, likeness = evidence.sources, evidence.likeness.astype(np.float32)
-            assert evidence.spelling is not None
+        spellings = [self.space.words[row] for row in rows.tolist()]
+        for queries in Queries(contexts, spellings, rows).batches():
+            evidence = gather(self.space, self.fit, queries)
+            likeness = evidence.select("spelling.fitting.likeness")[:, 0] / 2
+            matches, weights = evidence.readings["spelling"].words
             # Serial numbers and typos resemble other rare words, whose vectors are noise too.
-            soundness = dots(evidence.spelling.scores, self.soundness[evidence.spelling.rows])
-            spelling = self._centred(sources[:, mixer.SPELLED]) * (likeness * soundness)[:, None]
-            yield _Views(
-                unit(self.inferrer.combine(evidence)), sources[:, mixer.ADAPTER], spelling, likeness
-            )
+            trust = likeness * dots(weights, self.soundness[matches])
+            spelling = self._centred(evidence.view("spelling.alike")) * trust[:, None]
+            guesses = unit(mixer.combine(self.fit, evidence))
+            yield _Views(guesses, evidence.view("adapter"), spelling, likeness)
 
     def _views(self, rows: Array, shots: int) -> _Views:
         contexts = self.contexts.draw(rows, np.full(len(rows), shots), self.random).trimmed()
@@ -84,9 +84,8 @@ class Refitter:
             return 0.0
         views = self._views(self.teachers, int(1.4 * 2**band))
         inputs = np.column_stack([self._centred(views.guess).ravel(), views.spelling.ravel()])
-        guess, spelling = ridge(
-            inputs, self._centred(unit(self.space.rows(self.teachers))).ravel(), 1e-4
-        )
+        truths = self._centred(unit(self.space.rows(self.teachers)))
+        guess, spelling = ridge(inputs, truths.ravel(), 1e-4)
         return float(np.clip(spelling / max(guess, 1e-3), 0, 5))
 
     def _trained_weight(self, band: int) -> float:
@@ -98,11 +97,10 @@ class Refitter:
         rows = self.random.permutation(self.rows[self.bands == band])[:_TRIALS]
         views = self._views(rows, 2 << band)
         close = views.likeness > _CLOSE
-        if self.inferrer.fitted.adapter is None or close.sum() < _ENOUGH:
-            return 1.0 if self.inferrer.fitted.adapter is None else _DISCOUNT
-        context, trained = (
-            unit(self._centred(each[close])) for each in (views.context, self.space.rows(rows))
-        )
+        if "adapter" not in self.fit or close.sum() < _ENOUGH:
+            return _DISCOUNT if "adapter" in self.fit else 1.0
+        context = unit(self._centred(views.context[close]))
+        trained = unit(self._centred(self.space.rows(rows[close])))
         judge, overlap = views.spelling[close], dots(context, trained).mean()
         ratio = min(dots(trained, judge).mean() / max(dots(context, judge).mean(), 1e-6), 1)
         return _DISCOUNT * float(np.clip((ratio - overlap) / max(1 - ratio * overlap, 1e-6), 0, 1))

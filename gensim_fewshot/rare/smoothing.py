@@ -19,9 +19,8 @@ _HALF_TRAINED = 1_000  # occurrences at which a word has half its weight in a ce
 
 def _centroids(vectors: Array, labels: Array, weights: Array, size: int) -> Array:
     shares = (weights / np.bincount(labels, weights, size)[labels]).astype(vectors.dtype)
-    return (
-        sparse.csr_array((shares, (labels, np.arange(len(labels)))), (size, len(labels))) @ vectors
-    )
+    places = labels, np.arange(len(labels))
+    return sparse.csr_array((shares, places), (size, len(labels))) @ vectors
 
 
 def _parties(labels: Array, rare: Array, common: Array) -> tuple[Array, Array]:
@@ -40,12 +39,8 @@ def smooth(
     """The paper's formula; with `normalize`, on unit vectors and keeping each word's length."""
     rows, members = _parties(labels, rare & (alpha > 0), common)
     old, others = _floats(vectors[rows]), _floats(vectors[members])
-    centroids = _centroids(
-        unit(others) if normalize else others,
-        labels[members],
-        np.ones(len(members)),
-        labels.max() + 1,
-    )
+    others = unit(others) if normalize else others
+    centroids = _centroids(others, labels[members], np.ones(len(members)), labels.max() + 1)
     new = (1 - alpha) * (unit(old) if normalize else old) + alpha * centroids[labels[rows]]
     return rows, unit(new) * row_norms(old)[:, None] if normalize else new
 

@@ -22,11 +22,9 @@ def unify(text: str) -> str:
 
 def lower(text: str) -> str:
     """Lower case, character for character, so that positions carry over."""
-    return (
-        text.lower()
-        if text.isascii()
-        else text.replace("\u0130", "i").lower().replace("\u03c2", "\u03c3")
-    )
+    if text.isascii():
+        return text.lower()
+    return text.replace("\u0130", "i").lower().replace("\u03c2", "\u03c3")
 
 
 def fold(text: str) -> str:
@@ -42,9 +40,7 @@ def is_letter(character: str) -> bool:
 def is_unspaced(character: str) -> bool:
     """Whether a script runs its words together: Thai, Lao, Khmer, Myanmar, kana and Han."""
     ranges = ["\u0e00\u0eff", "\u1000\u109f", "\u1780\u17ff", "\u3040\u30ff", "\u3400\u9fff"]
-    return character >= "\u0e00" and any(
-        low <= character <= high for low, high in map(list, ranges)
-    )
+    return character >= "\u0e00" and any(each[0] <= character <= each[1] for each in ranges)
 
 
 def parted(left: str, right: str) -> bool:

@@ -8,7 +8,7 @@ from itertools import chain, groupby, islice
 from typing import Any
 
 from .._util.jit import Array
-from ..corpus.contexts import Contexts, from_sentences
+from ..errors import NoMentionError
 from .characters import fold, is_letter, is_unspaced, joins, lower, parted, unify
 
 Sentences = str | Iterable[str | Sequence[Any]]
@@ -156,8 +156,8 @@ class Matcher:
             rows += found
         return rows
 
-    def find(self, examples: Examples, required: bool = True) -> Contexts:
-        """Each word's occurrences in its sentences. If `required`, having none is a ValueError."""
+    def find(self, examples: Examples, required: bool = True) -> list[list[list[int]]]:
+        """Each word's sentences as rows. If `required`, it must occur in one of them."""
         groups = []
         for word, sentences in examples:
             needle = fold(key_for(word))
@@ -165,11 +165,8 @@ class Matcher:
             marked = (self._mark(needle, each) for each in _as_sentences(word, sentences))
             groups.append([rows for rows in marked if rows])
             if required and not groups[-1]:
-                raise ValueError(
-                    f"{word!r} occurs in none of its sentences. Use the word itself, or "
-                    f"{PLACEHOLDER}, to mark its place. (A list of strings is a list of sentences.)"
-                )
-        return from_sentences(groups, SLOT)
+                raise NoMentionError(f"{word!r} occurs in none of its sentences")
+        return groups
 
     def _mark(self, needle: str, sentence: Any) -> list[int]:
         """A sentence as rows, with SLOT where the word stands; empty if it does not."""
@@ -218,15 +215,9 @@ def _slots(needle: str, text: str) -> Iterator[tuple[int, int]]:
 def _as_sentences(word: str, sentences: Any) -> list[Any]:
     if isinstance(sentences, str):
         return [sentences]
-    found = (
-        list(islice(sentences, MAX_SENTENCES + 1))
-        if isinstance(sentences, Iterable)
-        else [sentences]
-    )
-    if len(found) > MAX_SENTENCES:
-        raise ValueError(
-            f"{word!r} has over {MAX_SENTENCES:,} sentences. A sample will do as well."
-        )
+    each = sentences if isinstance(sentences, Iterable) else [sentences]
+    if len(found := list(islice(each, MAX_SENTENCES + 1))) > MAX_SENTENCES:
+        raise ValueError(f"{word!r} has over {MAX_SENTENCES:,} sentences. A sample will do.")
     for sentence in found:
         if isinstance(sentence, bytes) or not hasattr(sentence, "__len__"):
             raise ValueError(

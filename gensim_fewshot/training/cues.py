@@ -85,9 +85,7 @@ def _count_bins(chunks: Iterable[Chunk], hashes: Array, buckets: int) -> tuple[A
         bins = np.empty(CUES * len(chunk.ids), np.int32)
         waiting.append(bins[: _list_bins(*chunk, hashes, buckets, bins)])
         if counts is None and sum(map(len, waiting)) > buckets // 8:
-            counts = np.zeros(
-                buckets, np.uint32
-            )  # a short text is quicker to sort than this to clear
+            counts = np.zeros(buckets, np.uint32)  # slower to clear than a short text is to sort
         while counts is not None and waiting:
             np.add.at(counts, waiting.pop(), np.uint32(1))
     if counts is None:
@@ -106,8 +104,6 @@ def _fill_slots(bins: Array, keep: Array, slots: Array) -> None:
 
 def grow_table(table: CueTable, chunks: Iterable[Chunk], hashes: Array, buckets: int) -> CueTable:
     """Count the cues of a text, and give rows to the commonest bins. Trained rows are kept."""
-    if table.bins.max(initial=0) >= buckets:  # `bigram_buckets` was lowered: every bin has moved
-        table = empty_table(table.vectors.shape[1])
     bins, counts = _count_bins(chunks, hashes, buckets)
     _, old, seen = np.intersect1d(table.bins, bins, assume_unique=True, return_indices=True)
     room = max(0, min(len(hashes), MAX_ROWS) - len(table.bins))

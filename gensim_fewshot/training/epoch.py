@@ -5,6 +5,7 @@ import queue
 import threading
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -35,16 +36,13 @@ class Worker:
         self, number: int, weights: list[Weights], rules: Rules, schedule: Schedule
     ) -> None:
         self.number, self.schedule = number, schedule
-        self.inputs, *outputs = (each.table(number) for each in weights)
-        self.outputs = tuple(outputs)
+        self.tables = [each.table(number) for each in weights]  # the inputs, then the outputs
         self.active = tuple(len(each.matrix) > 0 for each in weights[1:])
         self.rules = rules
         self.warm_up = WARM_UP // len(schedule.board)  # tokens still to train on shared rows alone
         longest = max(rules.negative + 1, np.diff(rules.tree.starts).max(initial=0))
         blocks = -(-longest // OUTPUTS)  # for one token
-        height = (
-            RUN * blocks + AHEAD + LANES
-        )  # prefetches and whole-register reads overrun a little
+        height = RUN * blocks + AHEAD + LANES  # prefetches and register reads overrun a little
         # Reusing negatives adds noise, and saves little where every row stays in cache anyway.
         cached = weights[1].matrix.nbytes <= CACHE
         period = RUN if cached else min(noise_period(rules.window), RUN)
@@ -57,7 +55,7 @@ class Worker:
         self.scratch = Scratch(
             plan,
             scores=aligned_zeros(MAX_INPUTS, LANES),
-            pooled=aligned_zeros(2, self.inputs.rows.shape[1]),
+            pooled=aligned_zeros(2, weights[0].rows.shape[1]),
             pooled_row=np.zeros(1, np.uint32),
             pooled_lock=np.ones(1, np.float32),
         )
@@ -66,22 +64,9 @@ class Worker:
         """Return the number of tokens kept, and the loss."""
         words, rows, locks, *places = np.empty((len(Kept._fields), len(chunk.ids)), np.uint32)
         kept = Kept(words, rows, locks.view(np.float32), *places)
-        tables = (self.inputs, *self.outputs)
-        if self.warm_up > 0:
-            tables = tuple(each._replace(hot_count=0) for each in tables)
-        count, loss = train_chunk(
-            *chunk,
-            alphas,
-            self.schedule.board,
-            self.number,
-            seed,
-            tables[0],
-            tables[1:],
-            self.active,
-            self.rules,
-            kept,
-            self.scratch,
-        )
+        tables = [t._replace(hot_count=0) if self.warm_up > 0 else t for t in self.tables]
+        state: Any = tables[0], tuple(tables[1:]), self.active, self.rules, kept, self.scratch
+        count, loss = train_chunk(*chunk, alphas, self.schedule.board, self.number, seed, *state)
         self.warm_up -= count
         return count, loss
 

@@ -207,21 +207,10 @@ def train_chunk(
             elif kind == NODES:
                 plan_tree(words, rules.tree, table, alpha, plan)
             else:
-                places, sentences = kept.places[start:end], kept.sentences[start:end]
+                text = ids, bounds, kept.places[start:end], kept.sentences[start:end]
                 rate = alpha * rules.cue_weight
                 draw_noise(rules.cues.noise, table, -dice, plan.draws)
-                plan_cues(
-                    ids,
-                    bounds,
-                    places,
-                    sentences,
-                    rules.cues,
-                    rules.negative,
-                    table,
-                    rate,
-                    dice,
-                    plan,
-                )
+                plan_cues(text, rules.cues, rules.negative, table, rate, dice, plan)
             scaled = apply_plan(
                 kept, start, end, kind, together, ~dice, inputs.rows, table, rules, scratch
             )

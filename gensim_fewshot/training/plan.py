@@ -5,7 +5,7 @@ meets, and at what rates. Each is planned into blocks of six outputs, which one 
 Knowing the rows in advance also lets that loop prefetch them.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -141,21 +141,13 @@ def plan_tree(words: Array, tree: Tree, table: Table, alpha: float, plan: Plan) 
 
 @helper
 def plan_cues(
-    ids: Array,
-    bounds: Array,
-    places: Array,
-    sentences: Array,
-    cues: CueIndex,
-    negative: int,
-    table: Table,
-    alpha: float,
-    seed: int,
-    plan: Plan,
+    text: Any, cues: CueIndex, negative: int, table: Table, alpha: float, seed: int, plan: Plan
 ) -> None:
     """Each word's cues, from the text as written, and negatives in the rest of one block.
 
     The negatives are shared and scaled so as to weigh as much as `negative` draws for each cue.
     """
+    ids, bounds, places, sentences = text
     block = 0
     for i in range(len(places)):  # first the bins alone, so that their look-ups can overlap
         if np.uint32(scramble(seed - i)) <= cues.keep[ids[places[i]]]:
@@ -177,10 +169,8 @@ def plan_cues(
                 found += np.uint32(scramble(seed + 1 + i * CUES + cue)) < cues.slots[slot, 2]
             noise_rate = -alpha * negative * found / (OUTPUTS - found)
             for j in range(OUTPUTS):
-                own, other = (
-                    locate(table, plan.picks[block, j]),
-                    plan.draws[turn(plan.draws, block), j],
-                )
+                own = locate(table, plan.picks[block, j])
+                other = plan.draws[turn(plan.draws, block), j]
                 plan.picks[block, j] = own if j < found else other
                 plan.rates[block, j] = alpha if j < found else noise_rate
             block, planned = block + (found > 0), planned + 1

@@ -19,9 +19,7 @@ WARM_UP = 1_000_000  # tokens, over all workers, before the copies are used
 class Table(NamedTuple):
     """One worker's view of a matrix."""
 
-    rows: (
-        Array  # the shared rows, then for each worker its copies and their state at the last merge
-    )
+    rows: Array  # the shared ones, then each worker's copies and their state at the last merge
     hot_start: int
     hot_count: int
     private: int  # where this worker's copies start

@@ -1,27 +1,60 @@
-"""Find the known words that are spelled most like a new one."""
+"""Evidence from the known words that are spelled most like the new one."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from .._util.jit import Array
-from .._util.linalg import top_k
-from ..corpus.chunks import offsets
-from ..text.characters import fold
+from ..._util.jit import Array
+from ..._util.linalg import blend, dots, top_k, unit
+from ...corpus.chunks import offsets
+from ...text.characters import fold
+from .source import Clues, Reading, Source
 
-MATCHES = 20
 _SHORTEST, _LONGEST = 3, 6
 _MAX_CHARACTERS = 48  # of a word; long keys such as URLs would only fill the index
 _MAX_POSTINGS = 1_500  # a commoner n-gram says too little to be worth a search
 
 
+@dataclass(frozen=True)
+class Spelling(Source):
+    """Two views: the words spelled alike, and the same favouring those that suit the context."""
+
+    name = "spelling"
+    matches: int = 21  # one of which may be the word itself
+    power: int = 3  # on their likeness, so that one close relative outweighs many distant ones
+    sharpness: float = 6  # of the preference for those that suit the context
+
+    def read(self, clues: Clues) -> Reading:
+        space, queries = clues.space, clues.queries
+        rows, scores = np.zeros((len(queries.own), 0), int), clues.lead[:, :0]
+        if any(word is not None for word in queries.spellings):
+            if self.name not in space.indexes:
+                space.indexes[self.name] = SpellingIndex(space.words, space.head)
+            index = space.indexes[self.name]
+            rows, scores = index.search(queries.spellings, queries.own, self.matches)
+        # Half trust at the frequency of the least of the words that count as well trained.
+        least = space.shares[space.head[min(len(space.head) // 3, 50_000)]]
+        trust, values = space.shares[rows] / (space.shares[rows] + least), unit(space.rows(rows))
+        odds = {"alike": scores**self.power * trust}
+        odds["fitting"] = odds["alike"] * np.exp(self.sharpness * dots(values, clues.lead[:, None]))
+        views, signals = {}, {"found": np.sign(scores.sum(axis=1))}
+        for name, weights in odds.items():
+            weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-20)
+            views[name] = blend(weights, values)
+            signals[f"{name}.likeness"] = 2 * dots(weights, scores)
+            signals[f"{name}.trust"] = 2 * dots(weights, trust)
+        # With no mixer to ask, spelling counts so far as it is close and suits the context.
+        close = np.clip(2.5 * signals["fitting.likeness"] - 2, 0, 1.5)
+        unfitted = {"fitting": close * np.clip(5 * dots(clues.mean, views["fitting"]), 0, 1)}
+        return Reading(views, signals, True, unfitted, words=(rows, odds["fitting"]))
+
+
 def _ngrams(words: Sequence[Any], buckets: int) -> sparse.csr_array:
     """Count each word's hashed character n-grams. Only strings have a spelling."""
-    marked = [
-        f"<{fold(word[:_MAX_CHARACTERS])}>" if isinstance(word, str) else "" for word in words
-    ]
+    marked = [f"<{fold(w[:_MAX_CHARACTERS])}>" if isinstance(w, str) else "" for w in words]
     text = "".join(marked) + " " * _LONGEST
     codes = np.frombuffer(text.encode("utf-32-le", "surrogatepass"), np.uint32).astype(np.uint64)
     lengths = np.fromiter(map(len, marked), np.int64, len(marked))
@@ -60,10 +93,10 @@ class SpellingIndex:
         grams.data /= np.sqrt(np.bincount(owners, grams.data**2))[owners]
         return grams
 
-    def search(self, words: Sequence[Any], own: Array) -> tuple[Array, Array]:
+    def search(self, words: Sequence[Any], own: Array, count: int) -> tuple[Array, Array]:
         """The rows and similarities of each word's best matches, but never row own[i]."""
         scores = self._weighted(_ngrams(words, self._buckets)) @ self._postings
-        places, best = top_k(scores.data, scores.indptr, MATCHES + 1)
+        places, best = top_k(scores.data, scores.indptr, count)
         found = np.append(scores.indices, 0)[places + scores.indptr[:-1, None]]
         rows = self.rows[found]
         return rows, np.where(rows == own[:, None], 0, np.clip(best, 0, 1))

@@ -1,0 +1,111 @@
+"""Commands that add new words, and look into how that went."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..reports import printable
+from . import options
+from .options import COUNT, INPUT, OUTPUT, given, show
+
+
+@click.command()
+@options.model
+@click.argument("word", required=False)
+@click.argument("sentences", nargs=-1)
+@options.output
+@click.option("--corpus", type=INPUT, help="Add every unknown word of this text instead.")
+@click.option("--min-count", type=COUNT, default=2, help="With --corpus: skip rarer words.")
+@click.option(
+    "--method", type=click.Choice(["learned", "mem2vec", "alacarte", "additive"]), default="learned"
+)
+@options.spelling
+@click.option("--replace", is_flag=True, help="Let WORD be one that has a vector.")
+def add(
+    model: Path, word: str | None, sentences: tuple[str, ...], corpus: Path | None, **how: Any
+) -> None:
+    """Add WORD from SENTENCES that use it, or every unknown word of a corpus."""
+    if not sentences if corpus is None else word is not None:
+        raise click.UsageError("Give either a WORD and its SENTENCES, or --corpus.")
+    from .models import editing
+
+    min_count, replace = how.pop("min_count"), how.pop("replace")
+    with editing(model) as wv:
+        if corpus is None:
+            added = list(wv.add_nonces({str(word): sentences}, replace=replace, **how))
+            result = {"added": added, "neighbours": (near := wv.most_similar(added[0], topn=8))}
+            text = f"{printable(added[0])}, near: " + ", ".join(printable(key) for key, _ in near)
+        else:
+            result = {"added": (added := wv.add_unknown_words(corpus, min_count, **how))}
+            text = f"{len(added):,} words: {', '.join(map(printable, added[:8]))}".rstrip(": ")
+    show(result, f"added {text}")
+
+
+@click.command()
+@options.model
+@options.corpus
+@options.output
+def fit(model: Path, corpus: Path) -> None:
+    """Learn from a text how to add words to vectors trained elsewhere."""
+    from .models import editing, is_vector_format
+
+    if is_vector_format(name := given("output")):
+        raise ValueError(
+            f"The word2vec format of {name} would lose the fit. Name it, say, NAME.kv."
+        )
+    with editing(model) as wv:
+        report = wv.fit_memory(corpus)
+    show(report)
+
+
+@click.command()
+@options.model
+@click.argument("word")
+@click.option("--topn", type=COUNT, default=10)
+@options.as_json
+def similar(model: Path, word: str, topn: int) -> None:
+    """List the words nearest to WORD."""
+    from ..text.matching import Matcher, key_for
+    from .models import open_model
+
+    wv = open_model(model, given("trusted")).wv
+    row = wv.key_to_index[word] if word in wv else Matcher(wv.key_to_index).row(key_for(word))
+    if row < 0:
+        raise ValueError(f"{word!r} is not in {model}. The add command can teach it.")
+    near = wv.most_similar(wv.index_to_key[row], topn=topn)
+    show(near, "\n".join(f"{score:.3f}\t{printable(key)}" for key, score in near))
+
+
+@click.command()
+@options.model
+@click.argument("word")
+@click.argument("sentences", nargs=-1, required=True)
+@options.spelling
+@options.as_json
+def explain(model: Path, word: str, sentences: tuple[str, ...], **how: Any) -> None:
+    """Show where SENTENCES would put WORD, why, and how sure that is."""
+    from .models import open_model
+
+    show(open_model(model, given("trusted")).wv.explain_nonce(word, sentences, **how))
+
+
+@click.command()
+@options.model
+@options.corpus
+@click.option("--plot", type=OUTPUT, help="Also draw the result, as .png, .svg or .pdf.")
+@options.overwrite
+@click.option("--words", type=COUNT, default=500, help="How many to hide, at most.")
+@options.as_json
+def evaluate(model: Path, corpus: Path, plot: Path | None, words: int) -> None:
+    """Hide known words, and see how well each method learns them back."""
+    from ..evaluation.plot import new_figure
+    from .models import check_output, open_model
+
+    if plot:
+        check_output(plot, side_suffix="")
+        new_figure(plot)
+    report = open_model(model, given("trusted")).wv.evaluate_fewshot(corpus, words=words)
+    if plot:
+        report.plot(plot)
+    show(report)

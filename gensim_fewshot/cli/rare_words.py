@@ -1,0 +1,62 @@
+"""Commands that improve rare words."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import click
+
+from . import options
+from .options import COUNT, INPUT, given, show
+
+rare_option = click.option("--rare-count", type=COUNT, default=22, help="Rare is up to this count.")
+counts_option = click.option("--counts", type=INPUT, help="The training text, to count words in.")
+
+
+@click.command()
+@click.argument("corpus", type=INPUT)
+@click.option("--clusters", type=COUNT, default=2000, help="How many to make.")
+@click.option("--seed", type=click.IntRange(min=0), default=1)
+@options.output
+def cluster(corpus: Path, clusters: int, seed: int) -> None:
+    """Make Brown clusters of CORPUS, in wcluster's paths format."""
+    from ..brown import TABLE_SUFFIX, BrownClusters
+    from .models import check_output
+
+    check_output(given("output"), re.escape(TABLE_SUFFIX))
+    found = BrownClusters.fit(corpus, clusters, seed=seed)
+    found.save(given("output"))
+    size, bits = len(set(found.values())), found.mutual_information
+    text = f"{len(found):,} words in {size:,} clusters; {bits:.3f} bits"
+    show({"words": len(found), "clusters": size, "bits": bits}, text)
+
+
+@click.command()
+@options.model
+@click.option("--clusters", type=INPUT, required=True, help="A paths file or a class file.")
+@click.option("--alpha", type=float, help="The cluster's share. By default it suits the model.")
+@rare_option
+@counts_option
+@options.output
+def smooth(model: Path, **settings: Any) -> None:
+    """Move rare words toward the common words of their clusters."""
+    from .models import editing
+
+    with editing(model) as wv:
+        report = wv.smooth_rare(**settings)
+    show(report)
+
+
+@click.command()
+@options.model
+@options.corpus
+@rare_option
+@counts_option
+@options.output
+def refit(model: Path, **settings: Any) -> None:
+    """Estimate rare words afresh, from their contexts and spelling."""
+    from .models import editing
+
+    with editing(model) as wv:
+        report = wv.refit_rare(**settings)
+    show(report)

@@ -1,0 +1,46 @@
+"""Errors that a caller may want to tell apart. All are `ValueError`s."""
+
+
+class FixableError(ValueError):
+    """A `problem`, and its `fix` in Python. The command line has its own words for the fix."""
+
+    fix = ""
+
+    def __init__(self, problem: str, fix: str | None = None) -> None:
+        super().__init__(problem, fix)
+        self.problem, self.fix = problem, self.fix if fix is None else fix
+
+    def __str__(self) -> str:
+        return f"{self.problem}. {self.fix}".strip()
+
+
+class WordExistsError(FixableError):
+    fix = "Pass replace=True to overwrite it."
+
+
+class NoMentionError(FixableError):
+    fix = "Use the word itself, or ___, to mark its place. Each string is a whole sentence."
+
+
+class NotFittedError(FixableError):
+    fix = "Call fit_memory(corpus) first."
+
+
+class NoCountsError(FixableError):
+    fix = "Pass counts=, as a mapping of words to counts or as the training text."
+
+
+class VectorFormatError(FixableError):
+    """A file of vectors is not in the form that the arguments say."""
+
+
+class UntrustedError(FixableError):
+    fix = "That could run code. If you trust the file, pass trusted=True."
+
+
+class EmptyVocabularyError(FixableError, RuntimeError):
+    fix = "Call build_vocab first, with a min_count that some word reaches."
+
+
+class CorpusError(TypeError, ValueError):
+    """A corpus of the wrong kind. To gensim that is a TypeError."""

@@ -1,0 +1,82 @@
+"""gensim's look-ups, without their traps."""
+
+from typing import Any
+
+import numpy as np
+from gensim.models import keyedvectors as stock
+
+from .._util.jit import Array
+from .._util.linalg import row_norms
+from .gate import reads
+from .rows import KEY_TYPES, Vectors, any_number, free_rows
+
+
+@reads
+def norms_of(wv: Vectors) -> Array:
+    if wv.norms is None or len(wv.norms) != len(wv.vectors):
+        wv.norms = row_norms(wv.vectors)
+    return wv.norms
+
+
+def get_index(wv: Vectors, key: Any, default: Any = None) -> Any:
+    """A key's row. As in gensim an integer may stand for a row, but not if keys are numbers."""
+    if (row := wv.key_to_index.get(key)) is not None:
+        return row
+    if isinstance(key, int | np.integer) and _is_row(wv, key):
+        return key
+    if default is None:
+        raise KeyError(f"Key '{key}' not present")
+    return default
+
+
+@reads
+def _is_row(wv: Vectors, number: Any) -> bool:
+    if wv._changes.version.numbered is None:
+        wv._changes.version.numbered = any_number(wv.index_to_key)
+    return 0 <= number < len(wv) and not wv._changes.version.numbered
+
+
+def get_vector(wv: Vectors, key: Any, norm: bool = False) -> Array:
+    """A copy of a key's vector, which later writes do not change."""
+    # Programs call this in tight loops, so it tries without the gate, and checks afterwards.
+    gate = wv._gate
+    stamp = None if norm else gate.stamp
+    if stamp is not None:
+        try:
+            vector = wv.vectors[wv.key_to_index[key]].copy()
+        except LookupError:
+            stamp = None
+    if stamp is None or gate.stamp is not stamp:
+        vector = _fetch(wv, key, norm)
+    vector.setflags(False)
+    return vector
+
+
+@reads
+def _fetch(wv: Vectors, key: Any, norm: bool) -> Array:
+    row = get_index(wv, key)
+    return wv.vectors[row] / norms_of(wv)[row] if norm else wv.vectors[row].copy()
+
+
+@reads
+def most_similar(
+    wv: Vectors,
+    positive: Any = None,
+    negative: Any = None,
+    topn: Any = 10,
+    clip_start: int = 0,
+    clip_end: int | None = None,
+    restrict_vocab: int | None = None,
+    indexer: Any = None,
+) -> Any:
+    search = stock.KeyedVectors.most_similar
+    if indexer is not None and topn and not (clip_start or clip_end or restrict_vocab):
+        items = [*stock._ensure_list(positive), *stock._ensure_list(negative)]
+        keys = [item[0] if isinstance(item, tuple | list) else item for item in items]
+        asked = {wv.index_to_key[get_index(wv, k)] for k in keys if isinstance(k, KEY_TYPES)}
+        found = search(wv, positive, negative, int(topn) + len(asked), indexer=indexer)
+        return [pair for pair in found if pair[0] not in asked][: max(topn, 0)]
+    if topn and free_rows(wv):
+        clip_end = min(clip_end or len(wv), wv.next_index)
+        restrict_vocab = restrict_vocab and min(restrict_vocab, wv.next_index)
+    return search(wv, positive, negative, topn, clip_start, clip_end, restrict_vocab)

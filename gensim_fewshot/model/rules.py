@@ -1,0 +1,69 @@
+"""From a model's settings and vocabulary to the rules that the kernel trains by."""
+
+import numpy as np
+from gensim.models import word2vec as stock
+
+from ..corpus.chunks import hash_words, rows_of
+from ..corpus.encoded import EncodedCorpus
+from ..files import schema
+from ..training import cues, huffman
+from ..training.kernel import Rules
+from ..training.sampling import alias_table, has_long_tail, keep_thresholds
+from .rows import locks_of
+
+SKIP_GRAM_CUE_WEIGHT = 0.6
+CBOW_CUE_WEIGHT = 0.1
+
+
+def cue_weight(model: stock.Word2Vec) -> float:
+    """0 if the cues are off."""
+    usual = SKIP_GRAM_CUE_WEIGHT if model.sg else CBOW_CUE_WEIGHT
+    weight = usual if model.bigram_weight is None else float(model.bigram_weight)
+    return weight if model.bigram_buckets and model.negative else 0.0
+
+
+def _cue_table(model: stock.Word2Vec) -> cues.CueTable:
+    """The saved table, unless it is off, or was made for other buckets or another width."""
+    part, vectors = (model.fewshot_parts or {}).get("cues"), vars(model).get("fewshot_cue_vectors")
+    if part and cue_weight(model) and part["settings"]["buckets"] == model.bigram_buckets:
+        table = cues.CueTable(part["arrays"]["bins"], part["arrays"]["counts"], vectors)
+        if np.shape(vectors) == (len(table.bins), model.layer1_size):
+            return table
+    return cues.empty_table(model.layer1_size)
+
+
+def count_cues(model: stock.Word2Vec, text: EncodedCorpus) -> None:
+    chunks, buckets = text.chunks(rows_of(text.words, model.wv.key_to_index)), model.bigram_buckets
+    hashes = hash_words(model.wv.index_to_key)
+    table = cues.grow_table(_cue_table(model), chunks, hashes, int(buckets))
+    part = schema.part("cues", {"bins": table.bins, "counts": table.counts}, {"buckets": buckets})
+    model.fewshot_parts, model.fewshot_cue_vectors = {"cues": part}, table.vectors
+
+
+def rules_of(model: stock.Word2Vec) -> Rules:
+    wv, columns, locks = model.wv, model.wv.expandos, locks_of(model.wv)
+    # The kernel checks nothing, and programs edit these attributes by hand.
+    if (last := max(wv.key_to_index.values(), default=0)) >= len(wv):
+        raise ValueError(f"wv.key_to_index has row {last:,}, but there are {len(wv):,} vectors.")
+    paths = (columns["code"], columns["point"]) if model.hs else (np.zeros(0), np.zeros(0))
+    noise = np.diff(np.array(model.cum_table if model.negative else [], np.float64), prepend=0)
+    words = wv.index_to_key if cue_weight(model) else []
+    counts, buckets = columns["count"][: len(words)], int(model.bigram_buckets or 1)
+    return Rules(
+        cbow=not model.sg,
+        cbow_mean=bool(model.cbow_mean),
+        window=int(model.window),
+        shrink_windows=bool(model.shrink_windows),
+        # It holds a graph's communities together, but makes rare words resemble their contexts.
+        in_turn=not has_long_tail(columns["count"]),
+        negative=int(model.negative),
+        cue_weight=cue_weight(model),
+        compute_loss=bool(model.compute_loss),
+        keep=columns["sample_int"].astype(np.uint32) if model.sample else keep_thresholds(locks, 0),
+        locks=locks,
+        noise=alias_table(noise),
+        tree=huffman.flatten(*paths),
+        cues=cues.index_cues(
+            _cue_table(model), hash_words(words), counts, buckets, model.ns_exponent
+        ),
+    )

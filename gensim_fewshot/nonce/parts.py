@@ -1,0 +1,50 @@
+"""What was learned from text, as parts that say what they are."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from .._util.jit import Array
+
+
+@dataclass(frozen=True)
+class Part:
+    """One thing learned, with the `settings` that it was learned under.
+
+    `inputs` and `outputs` name what it reads and gives, in the order of its weights. If it has an
+    array "rows", each of its arrays has one entry for each of those words.
+    """
+
+    kind: str
+    arrays: dict[str, Array] = field(default_factory=dict)
+    settings: dict[str, Any] = field(default_factory=dict)
+    inputs: tuple[str, ...] = ()
+    outputs: tuple[str, ...] = ()
+    version: int = 1
+
+    def select(self, entries: Array) -> "Part":
+        return replace(self, arrays={name: each[entries] for name, each in self.arrays.items()})
+
+
+class Fit(dict[str, Part]):
+    """Parts by kind. Any may be absent, if there was too little text to fit it on."""
+
+    def plus(self, *parts: Part) -> "Fit":
+        return Fit(self | {part.kind: part for part in parts})
+
+    def only(self, *kinds: str) -> "Fit":
+        return Fit({kind: self[kind] for kind in kinds if kind in self})
+
+    @property
+    def tokens(self) -> int:
+        """The size of the largest text fitted on."""
+        return self["text"].settings["tokens"] if "text" in self else 0
+
+    def within(self, memory_size: int) -> "Fit":
+        """The same, with only the youngest slots of the memory and of the parts that follow it."""
+        if "memory" not in self:
+            return self
+        slots = np.sort(np.argsort(self["memory"].arrays["ages"], kind="stable")[:memory_size])
+        slotted = (part for part in self.values() if "memory" in (part.kind, *part.inputs))
+        return self.plus(*(part.select(slots) for part in slotted))

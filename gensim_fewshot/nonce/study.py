@@ -1,0 +1,91 @@
+"""A sample of one text's contexts, from which fitting draws its episodes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._util.jit import Array
+from .._util.linalg import unit
+from ..corpus.chunks import hash_words
+from ..corpus.contexts import Contexts, sample_contexts
+from ..corpus.matched import MatchedCorpus
+from . import memory
+from .parts import Fit
+from .settings import Settings
+from .space import Space
+
+
+@dataclass
+class Episodes:
+    """Draws tasks of the kind that users set: a few occurrences of a word, and the word's row."""
+
+    contexts: Contexts
+    rows: Array
+    chances: Array
+    random: np.random.Generator
+    settings: Settings
+
+    def draw(self, count: int) -> tuple[Array, Contexts]:
+        total = self.chances.cumsum()
+        rows = self.rows[np.searchsorted(total, self.random.random(count) * total[-1])]
+        shots = self.random.choice(self.settings.shots, count)
+        return rows, self.contexts.draw(rows, shots, self.random)
+
+
+class Study:
+    """An `effort` of 1 takes about as long as two epochs of training on the text."""
+
+    def __init__(
+        self, space: Space, text: MatchedCorpus, seed: int, effort: float, settings: Settings
+    ) -> None:
+        self.text, self.random, self.settings = text, np.random.default_rng(seed), settings
+        self.usable, self._effort = space.shares > 0, effort
+        self.counts = text.counts[: len(self.usable)] * self.usable
+        self.tokens = int(self.counts.sum())
+        episodes = int(effort * self.tokens / settings.tokens_per_episode)
+        self.budget = min(episodes, settings.max_episodes)
+        worth = np.minimum(self.counts / settings.well_trained, 1) ** 1.5
+        most = min(3 * self.budget + 1000, settings.max_contexts * np.clip(effort, 1, 3))
+        chances = worth * most / max(worth.sum(), 1e-9) / np.maximum(self.counts, 1)
+        chunks = text.chunks(self.usable)
+        self.contexts = sample_contexts(chunks, chances, self.random, settings.openings)
+        self.rows = np.flatnonzero(self.contexts.sizes)
+        self.worth = worth[self.rows]
+
+    def outweighs(self, earlier: Fit) -> bool:
+        """Whether to start afresh. A short text, or a brief look, only refines a long study."""
+        return 4 * min(self._effort, 1) * self.tokens >= earlier.tokens
+
+    def remember(
+        self, state: memory.Memory, space: Space, count: int, rates: Array | None = None
+    ) -> None:
+        """Show the memory `count` occurrences, spread over words and not by their frequency."""
+        rounds = -(-count // max(len(self.rows), 1))
+        # The smallest go first, which favours well-trained words.
+        luck = self.random.random((rounds, len(self.rows))) / self.worth
+        targets = np.tile(self.rows, rounds)[np.argsort(luck, axis=None)[:count]]
+        targets = self.random.permutation(targets)
+        examples = self.contexts.draw(targets, np.ones(len(targets), int), self.random).trimmed()
+        memory.accumulate(state, space, examples, targets, rates)
+
+    def episodes(self, some: Array | slice = slice(None)) -> Episodes:
+        rows, worth = self.rows[some], self.worth[some]
+        return Episodes(self.contexts, rows, worth, self.random, self.settings)
+
+    def split(self, space: Space) -> list[Episodes]:
+        """Words for the adapter, the mixer and the check. By spelling, so that a split lasts."""
+        lots = hash_words([space.words[row] for row in self.rows.tolist()]) % 100
+        check = lots < self.settings.check_percent
+        held_out = lots < self.settings.check_percent + self.settings.mixer_percent
+        return [self.episodes(some) for some in (~held_out, held_out & ~check, check)]
+
+    def rivals(self, space: Space) -> tuple[Array, Array]:
+        """Unit vectors of an even sample of words, and of that sample plus common words.
+
+        Common words are few, but would fill the guesses' neighbour lists if they were not rivals.
+        """
+        sample = self.random.permutation(np.flatnonzero(self.usable))[: self.settings.rivals]
+        odds = space.shares[space.head].astype(np.float64) ** 0.75
+        common = self.random.choice(space.head, len(sample) // 5, p=odds / odds.sum())
+        rivals = unit(space.rows(np.concatenate([sample, common])))
+        return rivals[: len(sample)], rivals
