@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from .keyedvectors import KeyedVectors
     from .word2vec import Word2Vec
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["AnnoyIndexer", "BrownClusters", "KeyedVectors", "MemoryCallback", "Word2Vec"]
 _MODULES = ["indexer", "brown", "keyedvectors", "callbacks", "word2vec"]  # in the same order
 

@@ -39,7 +39,7 @@ class UntrustedError(FixableError):
 
 
 class EmptyVocabularyError(FixableError, RuntimeError):
-    fix = "Call build_vocab first, with a min_count that some word reaches."
+    fix = "Lower min_count until some word reaches it, or call build_vocab if you have not."
 
 
 class CorpusError(TypeError, ValueError):

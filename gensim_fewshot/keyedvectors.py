@@ -40,9 +40,11 @@ class KeyedVectors(stock.KeyedVectors):
     _changes: Any = _Fresh(lambda _: rows.Changes())
     _old_rows: Array | None = None
 
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
+    def __init__(
+        self, vector_size: int, count: int = 0, dtype: Any = np.float32, mapfile_path: Any = None
+    ) -> None:
         schema.migrate(self.__dict__)
-        super().__init__(*args, **kwargs)
+        super().__init__(vector_size, count, dtype, mapfile_path)
 
     @takes_turn
     def fit_memory(

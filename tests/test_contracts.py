@@ -84,6 +84,14 @@ def test_a_source_can_be_switched_off(wv, corpus, name):
     assert wv.explain_nonce(*EXAMPLES[1]).neighbours[0][0].startswith("music")
 
 
+def test_every_source_can_be_refined_and_trimmed_but_not_then_switched_off(wv, corpus):
+    assert wv.fit_memory(corpus[:12_000], memory_size=50).candidate is not None
+    assert set(SOURCES) <= set(wv.fewshot_parts)
+    assert topic_of(wv, wv.infer_nonce(*EXAMPLES[1])) == "music"
+    with pytest.raises(ValueError, match="unfitted"):
+        fits.fit(wv, fits.read(wv, corpus[:50]), 50, 1, Settings(without=("echo",)))
+
+
 def test_a_new_source_is_one_class_and_leaves_earlier_fits_alone(wv, corpus, request):
     earlier, guess = copy.deepcopy(wv), wv.infer_nonce(*EXAMPLES[1])
     request.addfinalizer(lambda: SOURCES.pop("oracle"))

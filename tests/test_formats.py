@@ -77,6 +77,9 @@ def test_a_newer_format_or_part_is_refused(model, tmp_path):
     model.wv.fewshot_parts["mixer"]["version"] = 99
     with pytest.raises(ValueError, match="mixer part is of a later version"):
         model.wv.infer_nonce(*EXAMPLE)
+    model.wv.fewshot_parts = {"novel": model.wv.fewshot_parts["echo"]}
+    with pytest.raises(ValueError, match="novel part is of a later version"):
+        model.wv.infer_nonce(*EXAMPLE)
     model.fewshot_format = 99
     model.save(tmp_path / "model")
     for load in (Word2Vec.load, KeyedVectors.load):
@@ -92,13 +95,15 @@ def test_whether_counts_are_real_is_recorded(wv, tmp_path):
         }
         return answer
 
-    wv.expandos["count"] = np.arange(len(wv), 0, -1)  # real, though they look like ranks
+    wv.expandos["count"] = np.arange(len(wv), 0, -1) + 4  # real, though they look like ranks
     wv.save_word2vec_format(path := str(tmp_path / "vectors"), tmp_path / "counts")
     assert is_real(KeyedVectors.load_word2vec_format(path, tmp_path / "counts"))
     assert not is_real(
         KeyedVectors.from_gensim(gensim.models.KeyedVectors.load_word2vec_format(path))
     )
     bare = KeyedVectors.load_word2vec_format(path)
+    bare.save_word2vec_format(path, tmp_path / "ranks")
+    assert not is_real(KeyedVectors.load_word2vec_format(path, tmp_path / "ranks"))
     bare.set_vecattr("to", "count", 10**6)
     bare.sort_by_descending_frequency()
     assert not is_real(bare)

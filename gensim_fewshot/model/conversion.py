@@ -105,7 +105,7 @@ def load_word2vec_format(
         set_keys(result, dict.fromkeys(keys))
         vectors = vectors[rows_of(result.index_to_key, first)]
     result.vectors = vectors
-    counts = np.arange(len(result), 0, -1)  # gensim's stand-in, which keeps the order on export
+    counts = ranks = np.arange(len(result), 0, -1)  # gensim's stand-in keeps the order on export
     if fvocab is not None:
         known = VectorFile(fvocab, "utf8", unicode_errors).read_counts()  # as in gensim
         missing = [key for key in result.index_to_key if key not in known]
@@ -114,7 +114,9 @@ def load_word2vec_format(
         if missing:
             logger.warning("%s lacks %i words, such as %r", fvocab, len(missing), missing[0])
         counts = np.array([known.get(key, 1) for key in result.index_to_key], np.int64)
-    result.expandos = {"count": counts} | ({STAND_IN: counts.copy()} if fvocab is None else {})
+    # An export writes stand-ins to `fvocab` too, and no long list of real counts equals them.
+    made_up = fvocab is None or (len(ranks) > 1_000 and np.array_equal(counts, ranks))
+    result.expandos = {"count": counts} | ({STAND_IN: ranks.copy()} if made_up else {})
     message = f"loaded {vectors.shape} matrix of type {vectors.dtype} from {fname}"
     event = {"msg": message, "binary": binary, "encoding": encoding}
     result.add_lifecycle_event("load_word2vec_format", **event)

@@ -22,6 +22,8 @@ from ..text.reading import is_path
 from .gate import gate_of
 from .rows import Vectors, column
 
+_KINDS = ("text", "memory", "alacarte", "adapter", "mixer", "calibration")  # all at version 1
+
 
 def real_counts(wv: Vectors) -> Array | None:
     """The words' counts; None if there are none, or most are still a loader's stand-ins."""
@@ -51,7 +53,7 @@ def read_fit(wv: Vectors) -> Fit:
     """A saved part names its words by key, so that their rows may move or go."""
     fit = Fit()
     for kind, saved in (vars(wv).get("fewshot_parts") or {}).items():
-        if saved["version"] > getattr(SOURCES.get(kind), "version", 1):
+        if saved["version"] > (SOURCES[kind].version if kind in SOURCES else kind in _KINDS):
             raise ValueError(
                 f"The model's {kind} part is of a later version. Upgrade gensim-fewshot."
             )

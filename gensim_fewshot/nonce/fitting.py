@@ -7,6 +7,7 @@ from ..corpus.matched import MatchedCorpus
 from ..reports import FitReport
 from . import adapter, alacarte, mixer
 from .evidence import sources_of
+from .evidence.source import SOURCES
 from .guesser import Guesser
 from .memory import Memory
 from .parts import Fit, Part
@@ -22,6 +23,8 @@ def fit_text(
     space: Space, text: MatchedCorpus, earlier: Guesser, size: int, seed: int, settings: Settings
 ) -> tuple[Fit, FitReport]:
     """Fit, with a memory of `size` slots, for vectors that are already trained and do not move."""
+    if not set(settings.without) <= SOURCES.keys() - earlier.fit.keys():
+        raise ValueError(f"`without` takes some of {list(SOURCES)}, and needs unfitted vectors.")
     study = Study(space, text, seed, 5, settings)
     if len(study.rows) < 2:
         raise ValueError(
@@ -83,7 +86,7 @@ def fit_study(
 def _fit_plain(study: Study, space: Space, state: Memory, earlier: Fit, afresh: bool) -> Fit:
     """All that needs no adapter."""
     text = Part("text", settings={"tokens": max(study.tokens, earlier.tokens)})
-    sources = [source.part() for source in sources_of(Fit(), study.settings.without)]
+    sources = [SOURCES[name]().part() for name in SOURCES if name not in study.settings.without]
     fit = earlier.only("alacarte").plus(text, state.part(), *sources)
     if afresh and study.tokens:
         chunks = study.text.chunks(study.usable)

@@ -42,9 +42,10 @@ class Fit(dict[str, Part]):
         return self["text"].settings["tokens"] if "text" in self else 0
 
     def within(self, memory_size: int) -> "Fit":
-        """The same, with only the youngest slots of the memory and of the parts that follow it."""
+        """With only the youngest slots of the memory and of parts with the same rows."""
         if "memory" not in self:
             return self
         slots = np.sort(np.argsort(self["memory"].arrays["ages"], kind="stable")[:memory_size])
-        slotted = (part for part in self.values() if "memory" in (part.kind, *part.inputs))
+        rows = self["memory"].arrays["rows"]
+        slotted = (p for p in self.values() if np.array_equal(p.arrays.get("rows", -1), rows))
         return self.plus(*(part.select(slots) for part in slotted))

@@ -36,10 +36,11 @@ class Evidence(NamedTuple):
         return self.numbers.take([self.signals.index(name) for name in signals], axis=1)
 
 
-def sources_of(fit: Fit, without: tuple[str, ...] = ()) -> list[Source]:
+def sources_of(fit: Fit) -> list[Source]:
     """Those that a fit was made with, under the same settings; for no fit, all."""
-    fitted = [SOURCES[kind](**part.settings) for kind, part in fit.items() if kind in SOURCES]
-    return fitted or [source() for name, source in SOURCES.items() if name not in without]
+    if not fit:
+        return [source() for source in SOURCES.values()]
+    return [SOURCES[kind](**part.settings) for kind, part in fit.items() if kind in SOURCES]
 
 
 def gather(space: Space, fit: Fit, queries: Queries) -> Evidence:
