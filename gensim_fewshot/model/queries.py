@@ -37,15 +37,18 @@ def _is_row(wv: Vectors, number: Any) -> bool:
 
 
 def get_vector(wv: Vectors, key: Any, norm: bool = False) -> Array:
-    """A copy of a key's vector, which later writes do not change."""
+    """A key's vector, which later writes do not change."""
     # Programs call this in tight loops, so it tries without the gate, and checks afterwards.
     gate = wv._gate
-    stamp = None if norm else gate.stamp
-    if stamp is not None:
-        try:
-            vector = wv.vectors[wv.key_to_index[key]].copy()
-        except LookupError:
-            stamp = None
+    stamp = gate.stamp
+    try:
+        vector = wv.vectors[row := wv.key_to_index[key]]
+        if norm:
+            vector = vector / wv.norms[row]  # type: ignore[index]
+        elif wv._changes.buffers:  # only these are rewritten in place
+            vector = vector.copy()
+    except (LookupError, TypeError):
+        stamp = None
     if stamp is None or gate.stamp is not stamp:
         vector = _fetch(wv, key, norm)
     vector.setflags(False)
