@@ -42,9 +42,6 @@ def count_cues(model: stock.Word2Vec, text: EncodedCorpus) -> None:
 
 def rules_of(model: stock.Word2Vec) -> Rules:
     wv, columns, locks = model.wv, model.wv.expandos, locks_of(model.wv)
-    # The kernel checks nothing, and programs edit these attributes by hand.
-    if (last := max(wv.key_to_index.values(), default=0)) >= len(wv):
-        raise ValueError(f"wv.key_to_index has row {last:,}, but there are {len(wv):,} vectors.")
     paths = (columns["code"], columns["point"]) if model.hs else (np.zeros(0), np.zeros(0))
     noise = np.diff(np.array(model.cum_table if model.negative else [], np.float64), prepend=0)
     words = wv.index_to_key if cue_weight(model) else []

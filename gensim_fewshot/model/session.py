@@ -141,12 +141,14 @@ class Session:
     def _attach(self) -> None:
         model = self.model
         align(model)
+        # The kernels check nothing, and programs edit these attributes by hand.
+        if (last := max(model.wv.key_to_index.values(), default=0)) >= (words := len(model.wv)):
+            raise ValueError(f"wv.key_to_index has row {last:,}, but there are {words:,} vectors.")
         if cue_weight(model) and not self._cues_counted:
             count_cues(model, self.text)
             self._cues_counted = True
         rules = rules_of(model)
         threads = max(model.workers, 1)
-        words = len(model.wv)
         common = np.count_nonzero(model.wv.expandos["count"][:HOT_ROWS] >= HOT_COUNT)
         hot = int(common) if threads > 1 else 0
         roots = range(max(words - 1 - hot, 0), words - 1)  # the top of a tree has the last rows
