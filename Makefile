@@ -1,14 +1,21 @@
 PYTHON ?= python3
 VENV ?= .venv
+TORCH ?= torch
 BIN = $(VENV)/bin
 
-.PHONY: demo test bounds lint
+.PHONY: demo test test-encoder bounds lint
 
 demo: $(VENV)/.installed
 	$(BIN)/gensim-fewshot demo
 
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest
+
+# The tests that need torch, which the others skip until this has installed it.
+test-encoder: $(VENV)/.installed-dev
+	$(BIN)/pip install --quiet $(TORCH) --editable '.[encoder]'
+	$(BIN)/python -c "import torch, transformers"
+	$(BIN)/python -m pytest tests/test_encoder.py
 
 # The same tests, with every index in the kernels checked.
 bounds: $(VENV)/.installed-dev

@@ -17,7 +17,7 @@ from .clusters import exchange
 from .clusters.bigrams import class_bigrams, count_bigrams, mutual_information
 from .clusters.merges import bit_strings, merge_order
 from .corpus.chunks import rows_of
-from .corpus.contexts import from_sentences
+from .corpus.contexts import from_marked
 from .corpus.encoded import EncodedCorpus
 from .corpus.sources import Corpus
 from .files import staging
@@ -111,7 +111,7 @@ class BrownClusters(Mapping[Any, str]):
         if key in self:
             raise ValueError(f"{key!r} already has a cluster.")
         self._statistics()
-        contexts = from_sentences(self._matcher.find([(word, sentences)]))
+        contexts = from_marked(self._matcher.find([(word, sentences)]))
         start, slot, end = contexts.places.T
         sides = contexts.ids[slot[slot + 1 < end] + 1], contexts.ids[slot[slot > start] - 1]
         met = [self._classes[ids[ids >= 0]] for ids in sides]

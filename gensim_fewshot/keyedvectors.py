@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from gensim.models import keyedvectors as stock
@@ -18,10 +18,11 @@ from .model.gate import Gate, reads, takes_turn, writes
 from .nonce import memory
 from .nonce.explain import explain
 from .nonce.methods import METHODS
-from .nonce.settings import Settings
 from .reports import Explanation, FitReport, RareWordReport
 from .text.matching import Sentences, key_for
 from .text.reading import PathLike
+
+Like = str | Iterable[Any] | None
 
 
 class _Fresh(functools.cached_property[Any]):
@@ -48,7 +49,12 @@ class KeyedVectors(stock.KeyedVectors):
 
     @takes_turn
     def fit_memory(
-        self, corpus: Corpus, *, memory_size: int = memory.DEFAULT_SIZE, seed: int = 1
+        self,
+        corpus: Corpus | None = None,
+        *,
+        encoder: PathLike | Literal[False] | None = None,
+        memory_size: int = memory.DEFAULT_SIZE,
+        seed: int = 1,
     ) -> FitReport:
         """Learn from text how to guess words for vectors trained elsewhere. No vector changes.
 
@@ -57,16 +63,26 @@ class KeyedVectors(stock.KeyedVectors):
         corpus : path or iterable of token lists
             Any text in the vectors' language. A few million words give most of the gain. An earlier
             fit stays as it is, unless the new one beats it on held-out words of this text.
+        encoder : str or path, optional
+            A masked language model, by its name on the Hugging Face hub or its folder, to read the
+            sentences of every later guess. It needs no corpus, but needs the `encoder` extra.
+            False stops the use of one.
         """
         memory.check_size(memory_size)
-        return fits.fit(self, fits.read(self, corpus), memory_size, seed, Settings())
+        return fits.fit_memory(self, corpus, encoder, memory_size, seed)
 
     @reads
     def infer_nonce(
-        self, word: str, sentences: Sentences, *, method: str = "learned", use_spelling: bool = True
+        self,
+        word: str,
+        sentences: Sentences,
+        *,
+        method: str = "learned",
+        use_spelling: bool = True,
+        like: Like = None,
     ) -> Array:
         """Return the vector that `add_nonce` would add. A known word's own row is not used."""
-        return new_words.guess(self, [(word, sentences)], method, use_spelling)[1][0]
+        return new_words.guess(self, [(word, sentences)], method, use_spelling, [like])[1][0]
 
     def add_nonce(
         self,
@@ -75,6 +91,7 @@ class KeyedVectors(stock.KeyedVectors):
         *,
         method: str = "learned",
         use_spelling: bool = True,
+        like: Like = None,
         replace: bool = False,
     ) -> Array:
         """Learn a word from examples, add it, and return its vector. No other vector moves.
@@ -88,6 +105,8 @@ class KeyedVectors(stock.KeyedVectors):
         method : {"learned", "mem2vec", "alacarte", "additive"}
         use_spelling : bool
             Whether "learned" may draw on known words that are spelled alike.
+        like : str or iterable of str, optional
+            One or more known words of the same kind, as "headphones" is for "AirPods".
         replace : bool
             Whether a word that has a vector may get a new one.
 
@@ -97,7 +116,9 @@ class KeyedVectors(stock.KeyedVectors):
             If the word exists, is in no sentence, or has no known word near it. Nothing changes.
         """
         examples = {key_for(word): sentences}
-        added = self.add_nonces(examples, method=method, use_spelling=use_spelling, replace=replace)
+        added = self.add_nonces(
+            examples, method=method, use_spelling=use_spelling, like=like, replace=replace
+        )
         return next(iter(added.values()))
 
     @takes_turn
@@ -107,10 +128,14 @@ class KeyedVectors(stock.KeyedVectors):
         *,
         method: str = "learned",
         use_spelling: bool = True,
+        like: Like | Mapping[str, Like] = None,
         replace: bool = False,
     ) -> dict[str, Array]:
-        """`add_nonce` for a mapping of words to sentences: all or none. Returns vectors by key."""
-        return new_words.add(self, examples, method, use_spelling, replace)
+        """`add_nonce` for a mapping of words to sentences: all or none. Returns vectors by key.
+
+        `like` is one hint for all the words, or a mapping of some of them to their hints.
+        """
+        return new_words.add(self, examples, method, use_spelling, like, replace)
 
     @takes_turn
     def add_unknown_words(
@@ -129,10 +154,16 @@ class KeyedVectors(stock.KeyedVectors):
 
     @reads
     def explain_nonce(
-        self, word: str, sentences: Sentences, *, use_spelling: bool = True, topn: int = 8
+        self,
+        word: str,
+        sentences: Sentences,
+        *,
+        use_spelling: bool = True,
+        like: Like = None,
+        topn: int = 8,
     ) -> Explanation:
         """Show where `add_nonce` would put a word, why, and how sure it is. Changes nothing."""
-        query, vectors = new_words.guess(self, [(word, sentences)], "learned", use_spelling)
+        query, vectors = new_words.guess(self, [(word, sentences)], "learned", use_spelling, [like])
         key, near = key_for(word, self.key_to_index), self.most_similar(vectors[0], topn=topn + 1)
         return explain(fits.guesser_of(self), query, key, near, topn)
 
@@ -184,6 +215,7 @@ class KeyedVectors(stock.KeyedVectors):
         self,
         corpus: Corpus,
         *,
+        held_out: Corpus | bool = False,
         words: int = 500,
         shots: Sequence[int] = (1, 2, 4, 8, 16),
         methods: Sequence[str] = tuple(METHODS),
@@ -191,10 +223,16 @@ class KeyedVectors(stock.KeyedVectors):
     ) -> fewshot.FewShotReport:
         """Hide known words, learn them back from a few sentences, and rank their true vectors.
 
-        It fits afresh without the hidden words, and changes nothing.
+        It fits afresh on `corpus` without the hidden words, and changes nothing.
+
+        Parameters
+        ----------
+        held_out : corpus or bool
+            Text that the vectors were not trained on, to take the sentences from; or True, if that
+            holds for `corpus`. Training sentences flatter every method, so without it the result
+            is labelled as unfair.
         """
-        wv = rows.snapshot(self)
-        return fewshot.evaluate(wv, fits.read(wv, corpus), words, shots, methods, seed)
+        return fewshot.evaluate(rows.snapshot(self), corpus, held_out, words, shots, methods, seed)
 
     def evaluate_nonce(
         self,

@@ -37,12 +37,25 @@ class FitReport:
     before: HeldOutScore | None = None  # of the vectors as they were
     candidate: HeldOutScore | None = None  # of the new fit
     after: HeldOutScore | None = None  # of what was kept
+    encoder: str | None = None  # the name of the one that guesses now use
+    revision: str | None = None  # the hub's commit, or a hash of a folder's weights
+    encoder_scores: tuple[HeldOutScore, HeldOutScore] | None = None  # without it, and with it
 
     def __str__(self) -> str:
+        lines = [self._of_text()] if self.tokens else []
+        if self.encoder is not None:
+            lines.append(f"guesses use the encoder {printable(self.encoder)} ({self.revision:.19})")
+        if self.encoder_scores is not None:
+            lines.append("  without:  {}\n  with it:  {}".format(*self.encoder_scores))
+        if self.before is not None:
+            lines.append("if the vectors were trained on this text, new sentences will score worse")
+        return "\n".join(lines) or "guesses use no encoder"
+
+    def _of_text(self) -> str:
         verdict = {
             "new": "kept the new fit",
             "earlier": "kept the earlier fit",
-            "plain": "kept no adapter, so guesses take a plain mean of the context",
+            "plain": "kept no adapter, so guesses follow the plain rule",
         }[self.kept]
         if self.before is None:
             return f"read {self.tokens:,} known tokens, too few to fit on; {verdict}"
@@ -67,10 +80,11 @@ class Explanation:
     occurrences: int
     neighbours: Scored  # with their cosines
     context_words: Scored  # with their shares of how far the guess moves when one is left out
-    prototypes: Scored  # words in the memory that were used in a like way, with their attention
+    prototypes: Scored  # words in the memory that stood in such places, with their shares
     spelling_matches: Scored  # known words spelled alike, with their weights in the guess
     confidence: float | None
     top: int
+    encoder_words: Scored | None = None  # those that an encoder expects there, with their shares
 
     def __str__(self) -> str:
         confidence = "unknown until the vectors are fitted on enough text"
@@ -78,11 +92,13 @@ class Explanation:
             confidence = (
                 f"{self.confidence:.0%} that its true vector is among the {self.top} nearest"
             )
+        expected = self.encoder_words
+        encoder = "" if expected is None else f"  encoder:     {_listed(expected)}\n"
         return (
             f"{printable(self.word)}, from {self.occurrences:,} occurrence(s)\n"
             f"  neighbours:  {_listed(self.neighbours)}\n"
             f"  context:     {_listed(self.context_words)}\n"
-            f"  memory:      {_listed(self.prototypes)}\n"
+            f"  memory:      {_listed(self.prototypes)}\n{encoder}"
             f"  spelling:    {_listed(self.spelling_matches)}\n"
             f"  confidence:  {confidence}"
         )

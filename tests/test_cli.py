@@ -151,7 +151,10 @@ def test_help_does_not_import_the_library():
 
 
 def test_demo():
-    assert run("demo").count(" is near: ") == 4
+    near = dict(line.split(" is near: ") for line in run("demo").splitlines() if "near:" in line)
+    near = {word.strip(): set(others.split(", ")) for word, others in near.items()}
+    assert len(near) == 8 and near["southern"] & {"northern", "western", "eastern"}
+    assert near["seven"] & {"three", "four", "five", "six", "eight"}
 
 
 def test_self_evaluation_hides_its_words_and_changes_nothing(wv, corpus, monkeypatch):

@@ -19,6 +19,8 @@ from gensim_fewshot.nonce.methods import METHODS
 from gensim_fewshot.nonce.parts import Fit
 from gensim_fewshot.nonce.settings import Settings
 
+# The saved fixtures test the retired sources, and test_encoder.py the optional one.
+USUAL = [name for name, source in SOURCES.items() if not (source.retired or source.optional)]
 EXAMPLES = [
     ("metal9", "the metal9 the metal1 to metal81"),
     ("musics", ["___ the music1", "to music82 the ___ the music2"]),
@@ -43,7 +45,7 @@ def refitted(wv, corpus, **settings):
     return wv
 
 
-@pytest.mark.parametrize("name", [*METHODS, *SOURCES])
+@pytest.mark.parametrize("name", [*METHODS, *USUAL])
 @pytest.mark.parametrize("fitted", [True, False])
 def test_results_are_finite_and_the_same_in_a_batch(wv, name, fitted):
     guesser = Guesser(fits.space_of(wv), fits.read_fit(wv) if fitted else Fit())
@@ -58,7 +60,7 @@ def test_results_are_finite_and_the_same_in_a_batch(wv, name, fitted):
             np.testing.assert_allclose(alone[0], batch[i], atol=1e-4)
 
 
-@pytest.mark.parametrize("name", [*METHODS, *SOURCES])
+@pytest.mark.parametrize("name", [*METHODS, *USUAL])
 def test_a_words_own_row_is_not_used_and_saving_changes_nothing(wv, name, tmp_path):
     before = results(fits.guesser_of(wv), name, EXAMPLES[:1])
     wv["metal9"] = wv["metal9"][::-1]
@@ -77,7 +79,7 @@ def test_a_method_finds_the_topic_or_gives_zero(wv, name):
     assert list(option.type.choices) == list(METHODS)
 
 
-@pytest.mark.parametrize("name", SOURCES)
+@pytest.mark.parametrize("name", USUAL)
 def test_a_source_can_be_switched_off(wv, corpus, name):
     parts = refitted(wv, corpus, without=(name,)).fewshot_parts
     assert name not in parts and not any(name in each for each in parts["mixer"]["outputs"])
@@ -86,10 +88,10 @@ def test_a_source_can_be_switched_off(wv, corpus, name):
 
 def test_every_source_can_be_refined_and_trimmed_but_not_then_switched_off(wv, corpus):
     assert wv.fit_memory(corpus[:12_000], memory_size=50).candidate is not None
-    assert set(SOURCES) <= set(wv.fewshot_parts)
+    assert set(USUAL) <= set(wv.fewshot_parts)
     assert topic_of(wv, wv.infer_nonce(*EXAMPLES[1])) == "music"
     with pytest.raises(ValueError, match="unfitted"):
-        fits.fit(wv, fits.read(wv, corpus[:50]), 50, 1, Settings(without=("echo",)))
+        fits.fit(wv, fits.read(wv, corpus[:50]), 50, 1, Settings(without=("mean",)))
 
 
 def test_a_new_source_is_one_class_and_leaves_earlier_fits_alone(wv, corpus, request):

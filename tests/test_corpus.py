@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gensim_fewshot import Word2Vec
-from gensim_fewshot.corpus.contexts import from_sentences, sample_contexts
+from gensim_fewshot.corpus.contexts import from_marked, sample_contexts
 from gensim_fewshot.corpus.encoded import EncodedCorpus
 from gensim_fewshot.text import reading
 from gensim_fewshot.text.matching import SLOT, Matcher
@@ -95,7 +95,7 @@ def test_sampled_contexts_stay_in_their_sentence_and_hide_the_word():
 def matched(vocabulary, word, sentence):
     keys = vocabulary.split()
     matcher = Matcher({key: row for row, key in enumerate(keys)})
-    contexts = from_sentences(matcher.find([(word, [sentence])]))
+    contexts = from_marked(matcher.find([(word, [sentence])]))
     return " ".join("_" if i == SLOT else "?" if i < 0 else keys[i] for i in contexts.ids)
 
 

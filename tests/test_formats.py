@@ -62,6 +62,15 @@ def test_format_1_vectors_without_counts_or_an_adapter_guess_as_they_did():
             np.testing.assert_allclose(guess, expected[method], atol=1e-3)
 
 
+def test_a_fit_without_the_typical_direction_stays_until_a_whole_new_one_replaces_it(corpus):
+    wv = Word2Vec.load(FIXTURES / "format-2.model").wv
+    before = wv.infer_nonce(*EXAMPLE)
+    assert wv.fit_memory(corpus[:300]).kept == "earlier"
+    np.testing.assert_array_equal(wv.infer_nonce(*EXAMPLE), before)
+    assert wv.fit_memory(corpus).kept == "new"
+    assert {"typical", "slots"} <= set(wv.fewshot_parts) and "recall" not in wv.fewshot_parts
+
+
 def test_each_part_describes_itself_and_weights_are_found_by_name(model):
     wv = model.wv
     for kind, part in (model.fewshot_parts | wv.fewshot_parts).items():
@@ -77,7 +86,7 @@ def test_a_newer_format_or_part_is_refused(model, tmp_path):
     model.wv.fewshot_parts["mixer"]["version"] = 99
     with pytest.raises(ValueError, match="mixer part is of a later version"):
         model.wv.infer_nonce(*EXAMPLE)
-    model.wv.fewshot_parts = {"novel": model.wv.fewshot_parts["echo"]}
+    model.wv.fewshot_parts = {"novel": model.wv.fewshot_parts["mean"]}
     with pytest.raises(ValueError, match="novel part is of a later version"):
         model.wv.infer_nonce(*EXAMPLE)
     model.fewshot_format = 99

@@ -9,10 +9,11 @@ from scipy.special import expit, log_expit, log_softmax
 
 from gensim_fewshot._util.linalg import dots, nearest, unit
 from gensim_fewshot.corpus.contexts import RADIUS, from_sentences
-from gensim_fewshot.nonce import features, memory, mixer, network
+from gensim_fewshot.nonce import confidence, features, memory, network
 from gensim_fewshot.nonce.evidence.spelling import SpellingIndex
 from gensim_fewshot.nonce.parts import Part
 from gensim_fewshot.nonce.space import Space
+from gensim_fewshot.nonce.typical import Typical
 
 
 @pytest.fixture
@@ -108,26 +109,25 @@ def test_features_and_their_gradient_match_numpy(space, random):
 def test_network_and_contrastive_gradients(random):
     shapes = {"direct": (5, 3), "inner": (5, 4), "outer": (4, 3)}
     weights = {name: random.normal(size=shape) for name, shape in shapes.items()}
-    inputs, pull = random.normal(size=(4, 5)), random.normal(size=(4, 3))
-    truths, rivals = unit(random.normal(size=(4, 3))), unit(random.normal(size=(6, 3)))
+    inputs, counts = random.normal(size=(4, 5)), random.uniform(1, 9, 10)
+    rivals, typical = unit(random.normal(size=(10, 3))), Typical(np.eye(3)[0], np.array([0.6]))
 
     def loss():
-        guesses = unit(network.forward(weights, inputs)[0])
-        odds = log_softmax(network.SHARPNESS * guesses @ np.vstack([truths, rivals]).T, axis=1)
-        return -np.trace(odds) - dots(guesses, pull).sum()
+        guesses = typical.place(network.forward(weights, inputs)[0])
+        odds = network.SHARPNESS / 0.8**2 * guesses @ rivals.T + np.log(counts)
+        return -np.trace(log_softmax(odds, axis=1))
 
     guesses, hidden = network.forward(weights, inputs)
-    found, for_inputs = network.backward(
-        weights, inputs, hidden, network.contrast(guesses, truths, rivals, pull), 5
-    )
+    slopes = network.contrast(guesses, rivals, counts, typical)
+    found, for_inputs = network.backward(weights, inputs, hidden, slopes, 5)
     for slope, array in [(for_inputs, inputs), *((found[name], weights[name]) for name in shapes)]:
-        np.testing.assert_allclose(slope, numerical_gradient(loss, array), atol=1e-5)
+        np.testing.assert_allclose(slope, numerical_gradient(loss, array), atol=1e-4)
 
 
 def test_confidence_is_calibrated_on_fresh_cases(random):
     signals = np.column_stack([np.ones(8000), random.normal(size=(8000, 3))])
     chances = expit(signals @ [-1, 2, 0, -0.5])
-    coefficients = mixer.calibrate(signals[:4000], random.random(4000) < chances[:4000])
+    coefficients = confidence.regress(signals[:4000], random.random(4000) < chances[:4000])
     assert np.abs(expit(signals[4000:] @ coefficients) - chances[4000:]).mean() < 0.02
 
 

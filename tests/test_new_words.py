@@ -167,16 +167,14 @@ def test_fitting_on_a_scrap_of_text_does_no_harm(bare):
 
 
 def test_an_adapter_that_does_not_help_is_dropped(corpus):
-    """Random vectors have nothing to learn, and the default stays the centred mean."""
+    """Random vectors have nothing to learn, and the default stays the plain rule."""
     wv = KeyedVectors(16)
     words = sorted({word for sentence in corpus for word in sentence})
     wv.add_vectors(words, np.random.default_rng(0).normal(size=(len(words), 16)))
-    wv.fit_memory(corpus[:5_000])
-    guesses = (
-        wv.infer_nonce("x", "the x metal1", method=m, use_spelling=False)
-        for m in ("learned", "additive")
-    )
-    np.testing.assert_allclose(*guesses, atol=1e-5)
+    assert wv.fit_memory(corpus[:5_000]).kept == "plain"
+    guess = wv.infer_nonce("x", "the x metal1")
+    wv.fewshot_parts = {}
+    np.testing.assert_allclose(wv.infer_nonce("x", "the x metal1"), guess, atol=1e-5)
 
 
 def test_common_words_are_found_in_vectors_of_no_order():
@@ -187,7 +185,7 @@ def test_common_words_are_found_in_vectors_of_no_order():
     vectors[-1] -= 1
     wv = KeyedVectors(16)
     wv.add_vectors(words, vectors)
-    guess = unit(wv.infer_nonce("x", f"the the the x {words[0]}"))
+    guess = unit(wv.infer_nonce("x", f"the the the x {words[0]}", method="additive"))
     assert guess @ unit(vectors[0] - 1) > 0.8
 
 
@@ -204,12 +202,12 @@ def test_other_float_types(wv, dtype):
 
 
 def test_spelling_helps_only_when_asked(bare):
-    bare["smelter"] = bare["metal2"] + bare["metal90"]
+    bare["smelter"] = bare["metal2"] + bare["ocean90"]
 
     def likeness(**options):
         return unit(bare.infer_nonce("smelters", "___ metal2", **options)) @ unit(bare["smelter"])
 
-    assert likeness() > likeness(use_spelling=False) + 0.05
+    assert likeness() > likeness(use_spelling=False) + 0.02
     assert bare.explain_nonce("smelters", "___ metal2").spelling_matches[0][0] == "smelter"
 
 

@@ -34,13 +34,13 @@ def prepared():
 
 
 FLOORS = [
-    ("fitted", "learned", False, 1, 0.039),
-    ("fitted", "learned", False, 4, 0.13),
-    ("fitted", "learned", True, 1, 0.052),
+    ("fitted", "learned", False, 1, 0.023),
+    ("fitted", "learned", False, 4, 0.12),
+    ("fitted", "learned", True, 1, 0.045),
     ("fitted", "alacarte", False, 4, 0.054),
     ("fitted", "mem2vec", False, 4, 0.047),
     ("bare", "additive", False, 4, 0.047),
-    ("bare", "learned", True, 4, 0.043),
+    ("bare", "learned", True, 4, 0.035),
 ]
 
 

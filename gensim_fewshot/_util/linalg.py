@@ -56,12 +56,12 @@ def nearest(queries: Array, keys: Array, k: int) -> tuple[Array, Array]:
 
 
 def count_ahead(guesses: Array, truths: Array, rivals: Array) -> Array:
-    """How many unit rivals are nearer to each unit guess than its truth is; all, for a zero one."""
+    """How many unit rivals are nearer to each unit guess than its truth is; all, for 0 or NaN."""
     bars = dots(guesses, truths)[:, None] + 1e-6  # so that rounding cannot make a truth beat itself
     bars[~guesses.any(axis=1)] = -1
     step = max(1, 2**23 // len(rivals))
     parts = [slice(start, start + step) for start in range(0, len(guesses), step)]
-    ahead = [np.count_nonzero(guesses[part] @ rivals.T > bars[part], axis=1) for part in parts]
+    ahead = [np.count_nonzero(~(guesses[p] @ rivals.T <= bars[p]), axis=1) for p in parts]
     return np.concatenate(ahead)
 
 

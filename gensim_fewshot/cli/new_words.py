@@ -21,6 +21,7 @@ from .options import COUNT, INPUT, OUTPUT, given, show
     "--method", type=click.Choice(["learned", "mem2vec", "alacarte", "additive"]), default="learned"
 )
 @options.spelling
+@options.like
 @click.option("--replace", is_flag=True, help="Let WORD be one that has a vector.")
 def add(
     model: Path, word: str | None, sentences: tuple[str, ...], corpus: Path | None, **how: Any
@@ -28,12 +29,14 @@ def add(
     """Add WORD from SENTENCES that use it, or every unknown word of a corpus."""
     if not sentences if corpus is None else word is not None:
         raise click.UsageError("Give either a WORD and its SENTENCES, or --corpus.")
+    min_count, replace, like = how.pop("min_count"), how.pop("replace"), how.pop("like") or None
+    if like and corpus is not None:
+        raise click.UsageError("--like is a hint for one WORD, and cannot go with --corpus.")
     from .models import editing
 
-    min_count, replace = how.pop("min_count"), how.pop("replace")
     with editing(model) as wv:
         if corpus is None:
-            added = list(wv.add_nonces({str(word): sentences}, replace=replace, **how))
+            added = list(wv.add_nonces({str(word): sentences}, like=like, replace=replace, **how))
             result = {"added": added, "neighbours": (near := wv.most_similar(added[0], topn=8))}
             text = f"{printable(added[0])}, near: " + ", ".join(printable(key) for key, _ in near)
         else:
@@ -44,10 +47,14 @@ def add(
 
 @click.command()
 @options.model
-@options.corpus
+@click.option("--corpus", type=INPUT, help="UTF-8, a sentence a line.")
+@click.option("--encoder", help="A masked language model: its name on the hub, or its folder.")
+@click.option("--no-encoder", is_flag=True, help="Stop using the model's encoder.")
 @options.output
-def fit(model: Path, corpus: Path) -> None:
-    """Learn from a text how to add words to vectors trained elsewhere."""
+def fit(model: Path, corpus: Path | None, encoder: str | None, no_encoder: bool) -> None:
+    """Learn from a text, an encoder or both how to add words to vectors trained elsewhere."""
+    if (encoder is not None) == no_encoder and (no_encoder or corpus is None):
+        raise click.UsageError("Give --corpus, or one of --encoder and --no-encoder, or both.")
     from .models import editing, is_vector_format
 
     if is_vector_format(name := given("output")):
@@ -55,7 +62,7 @@ def fit(model: Path, corpus: Path) -> None:
             f"The word2vec format of {name} would lose the fit. Name it, say, NAME.kv."
         )
     with editing(model) as wv:
-        report = wv.fit_memory(corpus)
+        report = wv.fit_memory(corpus, encoder=False if no_encoder else encoder)
     show(report)
 
 
@@ -82,6 +89,7 @@ def similar(model: Path, word: str, topn: int) -> None:
 @click.argument("word")
 @click.argument("sentences", nargs=-1, required=True)
 @options.spelling
+@options.like
 @options.as_json
 def explain(model: Path, word: str, sentences: tuple[str, ...], **how: Any) -> None:
     """Show where SENTENCES would put WORD, why, and how sure that is."""
@@ -93,11 +101,15 @@ def explain(model: Path, word: str, sentences: tuple[str, ...], **how: Any) -> N
 @click.command()
 @options.model
 @options.corpus
+@click.option("--held-out", type=INPUT, help="Text that MODEL never saw, to take sentences from.")
+@click.option("--unseen", is_flag=True, help="MODEL never saw the corpus itself.")
 @click.option("--plot", type=OUTPUT, help="Also draw the result, as .png, .svg or .pdf.")
 @options.overwrite
 @click.option("--words", type=COUNT, default=500, help="How many to hide, at most.")
 @options.as_json
-def evaluate(model: Path, corpus: Path, plot: Path | None, words: int) -> None:
+def evaluate(
+    model: Path, corpus: Path, held_out: Path | None, unseen: bool, plot: Path | None, words: int
+) -> None:
     """Hide known words, and see how well each method learns them back."""
     from ..evaluation.plot import new_figure
     from .models import check_output, open_model
@@ -105,7 +117,8 @@ def evaluate(model: Path, corpus: Path, plot: Path | None, words: int) -> None:
     if plot:
         check_output(plot, side_suffix="")
         new_figure(plot)
-    report = open_model(model, given("trusted")).wv.evaluate_fewshot(corpus, words=words)
+    wv = open_model(model, given("trusted")).wv
+    report = wv.evaluate_fewshot(corpus, held_out=held_out or unseen, words=words)
     if plot:
         report.plot(plot)
     show(report)

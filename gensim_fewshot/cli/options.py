@@ -29,6 +29,7 @@ def given(name: str) -> Any:
 corpus = click.option("--corpus", type=INPUT, required=True, help="UTF-8, a sentence a line.")
 _SPELLING = "--spelling/--no-spelling", "use_spelling"
 spelling = click.option(*_SPELLING, default=True, help="Use the spelling.")
+like = click.option("--like", multiple=True, help="A known word of the same kind. May be repeated.")
 overwrite = _shared("--overwrite", is_flag=True, help="Replace existing files.")
 as_json = _shared("--json", is_flag=True, help="Print the result as JSON.")
 

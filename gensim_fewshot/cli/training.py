@@ -10,30 +10,45 @@ from ..errors import EmptyVocabularyError
 from . import options
 from .options import COUNT, INPUT, given, show
 
-EXAMPLES = {
-    "Zorblat": "Zorblat is a metal that melts at a high temperature and reacts with acids.",
-    "wampimuk": "The wampimuk is a small mammal that digs burrows and feeds on termites.",
-    "Quenland": "Quenland is a country in Africa, bordered by Namibia and the Atlantic Ocean.",
-    "Drevick": "The film, directed by Drevick, won the Academy Award for best picture.",
+# The settings were tuned on other words. These, one of each kind, were chosen before any was tried.
+HIDDEN = ["spain", "october", "italian", "seven", "james", "oxygen", "southern"]
+SHOWN = 20  # sentences of each, evenly spaced, since a model this small has little to go on
+# So little text shows a word's kind only in its next neighbours.
+SMALL: dict[str, Any] = {
+    "sg": 1,
+    "window": 1,
+    "min_count": 20,
+    "vector_size": 48,
+    "epochs": 60,
+    "bigram_weight": 1,
 }
+INVENTED = "Quenland is a country in Africa, bordered by Namibia and the Atlantic Ocean."
 
 
 @click.command()
 def demo() -> None:
-    """Train on a small Wikipedia sample, and add a few invented words."""
+    """Train on a small Wikipedia sample without some words, and then teach it those."""
     from ..demo import sample_sentences
     from ..word2vec import Word2Vec
 
     sentences = sample_sentences()
-    size = sum(map(len, sentences))
-    click.echo(f"Training on {size:,} words of Wikipedia (the first run also compiles)...")
+    rest = [each for each in sentences if set(HIDDEN).isdisjoint(each)]
+    click.echo(f"Training on {sum(map(len, rest)):,} words of Wikipedia (a first run compiles)...")
     started = time.perf_counter()
-    model = Word2Vec(sentences, sg=1, epochs=20, workers=2)
-    click.echo(f"Learned {len(model.wv):,} words in {time.perf_counter() - started:.1f} s.")
-    for word, sentence in EXAMPLES.items():
-        model.wv.add_nonce(word, sentence)
-        neighbours = ", ".join(key for key, _ in model.wv.most_similar(word, topn=6))
-        click.echo(f"\n{sentence}\n  {word} is near: {neighbours}")
+    wv = Word2Vec(rest, workers=1, **SMALL).wv
+    click.echo(f"Learned {len(wv):,} words in {time.perf_counter() - started:.1f} s.")
+
+    def teach(word: str, examples: Any, like: str | None = None) -> None:
+        vector = wv.infer_nonce(word, examples, use_spelling=False, like=like)
+        near = [key for key, _ in wv.most_similar([vector], topn=5) if key != like][:4]
+        click.echo(f"  {word:<9} is near: {', '.join(near)}")
+
+    click.echo(f"\nIt never saw these words. From {SHOWN} sentences each, without their spelling:")
+    for word in HIDDEN:
+        found = [each for each in sentences if word in each]
+        teach(word, [found[i * len(found) // SHOWN] for i in range(SHOWN)])
+    click.echo(f'\nFrom one sentence and the hint like="france":\n  {INVENTED}')
+    teach("Quenland", INVENTED, "france")
 
 
 @click.command()

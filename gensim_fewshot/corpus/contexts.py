@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._util.jit import Array
-from ..text.matching import SLOT
+from ..text.matching import SLOT, Marked
 from .chunks import Chunk, offsets, spans
 
 RADIUS = 32  # tokens kept on either side; further ones say little, and sentences may be endless
@@ -95,6 +95,10 @@ def sample_contexts(
     order = np.argsort(owner + random.random(len(owner)))
     sizes = np.bincount(owner, minlength=len(chances))
     return Contexts(np.concatenate(texts), np.concatenate(places)[order], offsets(sizes))
+
+
+def from_marked(groups: Sequence[Sequence[Marked]]) -> Contexts:
+    return from_sentences([[each.rows for each in group] for group in groups])
 
 
 def from_sentences(groups: Sequence[Sequence[Sequence[int]]]) -> Contexts:

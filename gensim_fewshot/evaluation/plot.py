@@ -26,8 +26,8 @@ def plot_ranks(lines: Mapping[str, Mapping[int, float]], title: str, path: PathL
     for (method, ranks), marker in zip(lines.items(), "osD^v", strict=False):
         axes.loglog(list(ranks), list(ranks.values()), marker=marker, label=method)
         axes.set_xticks(list(ranks), map(str, ranks))
-    axes.set(title=title, xlabel="example sentences")
-    axes.set(ylabel="median rank of the true vector (1 is best)")
+    axes.set_title(title, fontsize="medium")
+    axes.set(xlabel="example sentences", ylabel="median rank of the true vector (1 is best)")
     axes.yaxis.set_major_formatter("{x:,.0f}")
     axes.minorticks_off()
     axes.grid(alpha=0.3)

@@ -1,6 +1,8 @@
 """Read from a set of vectors what `nonce` needs, and keep on them what it has learned."""
 
+import os
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
@@ -10,19 +12,22 @@ from ..corpus.encoded import EncodedCorpus
 from ..corpus.matched import MatchedCorpus
 from ..corpus.sources import Corpus
 from ..files.schema import INFERRED, SHARE, STAND_IN
+from ..nonce.evidence.encoder import Encoder
 from ..nonce.evidence.source import SOURCES
 from ..nonce.fitting import fit_text
 from ..nonce.frequency import estimate_shares
 from ..nonce.guesser import Guesser
-from ..nonce.parts import Fit, Part
+from ..nonce.parts import ENCODED, Fit, Part
 from ..nonce.settings import Settings
 from ..nonce.space import Space
 from ..reports import FitReport
-from ..text.reading import is_path
+from ..text.reading import PathLike, is_path
 from .gate import gate_of
 from .rows import Vectors, column
 
-_KINDS = ("text", "memory", "alacarte", "adapter", "mixer", "calibration")  # all at version 1
+# Besides those of the sources. All are at version 1.
+_KINDS = {"text", "typical", "memory", "alacarte", "slots", "fillers", "adapter", "mixer"}
+_KINDS |= {"calibration", *ENCODED}
 
 
 def real_counts(wv: Vectors) -> Array | None:
@@ -95,12 +100,47 @@ def read(wv: Vectors, corpus: Corpus) -> MatchedCorpus:
     return MatchedCorpus(text, wv.key_to_index, len(wv), matcher if is_path(corpus) else None)
 
 
-def fit(wv: Vectors, text: MatchedCorpus, size: int, seed: int, settings: Settings) -> FitReport:
+def fit_memory(
+    wv: Vectors,
+    corpus: Corpus | None,
+    encoder: PathLike | Literal[False] | None,
+    size: int,
+    seed: int,
+) -> FitReport:
+    if corpus is None and encoder is None:
+        raise ValueError("There is nothing to fit on. Pass a corpus, an encoder or both.")
+    part = None
+    if encoder is not None and encoder is not False:  # first, as it may fail and fitting is slow
+        if not is_path(encoder) or not os.fspath(encoder):
+            raise ValueError(f"encoder must be a name on the hub or a folder, not {encoder!r:.60}.")
+        part = Encoder.open(os.fsdecode(encoder), guesser_of(wv).space).part()
+    if corpus is None:
+        old = guesser_of(wv).fit
+        write_fit(wv, old.with_encoder(part) if part else old.base)
+        report = FitReport(0, "earlier" if "adapter" in old else "plain", "adapter" in old)
+    else:
+        report = fit(wv, read(wv, corpus), size, seed, Settings(), part)
+        if encoder is False:
+            write_fit(wv, read_fit(wv).base)
+    if used := wv.fewshot_parts.get("encoder"):
+        name, revision = used["settings"]["model"], used["settings"]["revision"]
+        report = replace(report, encoder=name, revision=revision)
+    return report
+
+
+def fit(
+    wv: Vectors,
+    text: MatchedCorpus,
+    size: int,
+    seed: int,
+    settings: Settings,
+    encoder: Part | None = None,
+) -> FitReport:
     earlier = Guesser(space_of(wv), read_fit(wv).within(size))
     # Without counts, the longest text so far tells how common each word is.
     recount = real_counts(wv) is None and text.counts.sum() >= earlier.fit.tokens
     space = space_of(wv, text_shares=text.shares) if recount else earlier.space
-    result, report = fit_text(space, text, earlier, size, seed, settings)
+    result, report = fit_text(space, text, earlier, size, seed, settings, encoder)
     with gate_of(wv).alone():
         if recount and report.kept != "earlier":
             wv.expandos[SHARE] = text.shares

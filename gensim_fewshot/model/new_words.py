@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,11 +23,17 @@ _OCCURRENCES = 100  # that `add_unknown` samples of each word; more add next to 
 
 
 def guess(
-    wv: Vectors, examples: Examples, method: str, use_spelling: bool
+    wv: Vectors, examples: Examples, method: str, use_spelling: bool, likes: Sequence[Any]
 ) -> tuple[Queries, Array]:
+    """`likes` holds the hint for each word, or None."""
     guesser = guesser_of(wv)
     guesser.check(method)
     queries = guesser.queries(examples, use_spelling)
+    if any(like is not None for like in likes):
+        if method != "learned":
+            raise ValueError(f"Only the learned method takes a hint, and {method!r} does not.")
+        hints = map(guesser.hint, likes, (word for word, _ in examples))
+        queries = queries._replace(hints=np.array(list(hints)))
     vectors = guesser.guess(queries, method).astype(wv.vectors.dtype, copy=False)
     usable = vectors.any(axis=1) & np.isfinite(vectors).all(axis=1)
     if not usable.all():
@@ -39,7 +45,12 @@ def guess(
 
 
 def add(
-    wv: Vectors, examples: Mapping[str, Sentences], method: str, use_spelling: bool, replace: bool
+    wv: Vectors,
+    examples: Mapping[str, Sentences],
+    method: str,
+    use_spelling: bool,
+    like: Any,
+    replace: bool,
 ) -> dict[str, Array]:
     if not isinstance(examples, Mapping):
         raise ValueError(f"Expected a mapping of words to sentences, not {examples!r:.60}.")
@@ -51,7 +62,14 @@ def add(
             raise WordExistsError(f"{key!r} already has a vector")
     if not keys:
         return {}
-    queries, vectors = guess(wv, list(examples.items()), method, use_spelling)
+    likes = [like] * len(keys)
+    if isinstance(like, Mapping):
+        if strays := [word for word in like if word not in examples]:
+            raise ValueError(f"like has a hint for {strays[0]!r:.60}, which is not being added.")
+        likes = [like.get(word) for word in examples]
+    elif isinstance(like, Iterator):
+        likes = [list(like)] * len(keys)
+    queries, vectors = guess(wv, list(examples.items()), method, use_spelling, likes)
     _store(wv, keys, vectors, queries.contexts.sizes)
     return dict(zip(keys, vectors, strict=True))
 

@@ -77,7 +77,7 @@ def refit(wv: Vectors, corpus: Any, rare_count: int, counts: Any) -> RareWordRep
         return _rewrite(wv, rows, wv.vectors[rows], int(rare.sum()), {"rare_count": rare_count})
     if "adapter" not in fits.read_fit(wv):
         fits.fit(wv, text, DEFAULT_SIZE, 1, Settings())
-    guesser = Guesser(fits.space_of(wv), fits.read_fit(wv))
+    guesser = Guesser(fits.space_of(wv), fits.read_fit(wv).base)
     refitter = Refitter(guesser, rows, frequencies, seen, text.chunks(usable))
     vectors, spelling, trained = refitter.refit()
     moved = vectors.any(axis=1)

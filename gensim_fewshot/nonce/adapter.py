@@ -1,6 +1,7 @@
 """The adapter: a network from context features to a word's vector, fitted on few-shot episodes."""
 
 import copy
+from collections.abc import Container
 from dataclasses import asdict, replace
 
 import numpy as np
@@ -9,36 +10,54 @@ from .._util.jit import Array
 from .._util.linalg import unit
 from .._util.progress import progress_bar
 from ..corpus.contexts import Contexts
-from . import features, network
-from .parts import Part
+from . import features, network, slots
+from .network import Weights
+from .parts import Fit, Part
 from .settings import AdapterSettings
 from .space import Space
 from .study import Episodes
 
 
-def guess(part: Part, space: Space, contexts: Contexts) -> Array:
+class _Inputs:
+    """Makes the network's inputs, for contexts whose ids point into `rows`."""
+
+    def __init__(
+        self, weights: Weights, blocks: Container[str], fit: Fit, space: Space, rows: Array
+    ) -> None:
+        self.weights, self.blocks = weights, blocks
+        self.words = features.lexicon(weights, space, rows)
+        self._slots = slots.Reader(fit, space, rows) if "slots" in blocks else None
+
+    def __call__(self, contexts: Contexts, own: Array) -> tuple[Array, Array]:
+        more = [self._slots.read(contexts, own)] if self._slots else []
+        return features.extract(self.weights, self.words, contexts, self.blocks, *more)
+
+
+def guess(fit: Fit, space: Space, contexts: Contexts, own: Array) -> Array:
     """A vector for each group of occurrences. Its length tells how sure the adapter is."""
-    rows, local = space.compact(contexts)
-    words = features.lexicon(part.arrays, space, rows)
-    inputs, _ = features.extract(part.arrays, words, local, part.settings["blocks"])
+    part, (rows, local) = fit["adapter"], space.compact(contexts)
+    inputs, _ = _Inputs(part.arrays, part.settings["blocks"], fit, space, rows)(local, own)
     return network.forward(part.arrays, inputs)[0]
 
 
-def learn(space: Space, episodes: Episodes, rivals: Array, count: int, start: Part | None) -> Part:
-    """Train on about `count` episodes, from `start` or else from a ridge regression.
+def learn(fit: Fit, space: Space, episodes: Episodes, rivals: Array, count: int) -> Part:
+    """Train on about `count` episodes, from the fit's adapter or else from a ridge regression.
 
     `rivals` holds unit vectors of the words that a guess must not be mistaken for.
     """
     random, width = episodes.random, space.vectors.shape[1]
+    start, typical = fit.get("adapter"), space.crowd.overall
     settings = AdapterSettings(**start.settings) if start else episodes.settings.adapter
     weights = copy.deepcopy(start.arrays) if start else features.new_weights(space)
     rows, local = space.compact(episodes.contexts)
-    words, episodes = features.lexicon(weights, space, rows), replace(episodes, contexts=local)
+    extract = _Inputs(weights, settings.blocks, fit, space, rows)
+    episodes = replace(episodes, contexts=local)
     if start is None:
         targets, contexts = episodes.draw(min(count // 2, 100 * width))
-        inputs, _ = features.extract(weights, words, contexts, settings.blocks)
+        inputs, _ = extract(contexts, targets)
         penalty = 8 * inputs.shape[1] / len(inputs) ** 1.25
-        direct = network.ridge(inputs, unit(space.rows(targets)), penalty)
+        distinct = typical.apart(unit(space.rows(targets))) / typical.sine
+        direct = network.ridge(inputs, distinct, penalty)
         units = min(max(count // settings.episodes_per_unit, 16), settings.max_hidden)
         weights |= network.new_layers(direct, units, 0.4, random)
 
@@ -47,15 +66,17 @@ def learn(space: Space, episodes: Episodes, rivals: Array, count: int, start: Pa
     rate = settings.rate * min(1, steps / 300) ** 0.5
     rates = {"direct": rate, "inner": settings.inner_pace * rate, "outer": rate / 3}
     rates |= dict.fromkeys(features.ATTENTION, settings.attention_pace * rate)
-    adam, others = network.Adam(weights, rates, steps), network.Rivals(rivals, 2 * batch, random)
+    adam = network.Adam(weights, rates, steps)
+    contest = network.Contest(rivals, 2 * batch, typical, random)
     attended = features.ATTENDED * width
     for _ in progress_bar(range(steps), "fitting", steps):
         targets, contexts = episodes.draw(batch)
-        inputs, sums = features.extract(weights, words, contexts, settings.blocks)
+        inputs, sums = extract(contexts, targets)
         guesses, hidden = network.forward(weights, inputs)
-        slopes = network.contrast(guesses, unit(space.rows(targets)), others.against(guesses))
+        slopes = contest.slopes(guesses, unit(space.rows(targets)))
         gradients, slopes = network.backward(weights, inputs, hidden, slopes, attended)
-        adam.step(gradients | features.backward(weights, words, contexts, sums, slopes))
+        adam.step(gradients | features.backward(weights, extract.words, contexts, sums, slopes))
     for name, old in start.arrays.items() if start else ():
         weights[name] = settings.refinement * weights[name] + (1 - settings.refinement) * old
-    return Part("adapter", weights, asdict(settings), (*features.BLOCKS, *features.SCALARS))
+    recalled = slots.BLOCKS if "slots" in settings.blocks else ()
+    return Part("adapter", weights, asdict(settings), (*features.INPUTS, *recalled))

@@ -3,17 +3,17 @@
 import numpy as np
 
 from .._util.jit import Array
-from .._util.linalg import row_norms
+from .._util.linalg import row_norms, unit
 from ..corpus.contexts import Contexts
 from ..reports import Explanation, Scored
-from . import mixer
+from . import confidence, mixer, slots
 from .evidence import gather
 from .guesser import Guesser
 from .space import Queries
-from .trials import top_size
 
 _OCCURRENCES = 32  # context words are traced on this many, evenly spaced
 _CANDIDATES = 200
+_SHARPNESS = 10
 
 
 def explain(guesser: Guesser, query: Queries, key: str, near: Scored, topn: int) -> Explanation:
@@ -32,16 +32,29 @@ def explain(guesser: Guesser, query: Queries, key: str, near: Scored, topn: int)
         return named(words[0][0], words[1][0] * share) if words else []
 
     spelled = [view.startswith("spelling.") for view in evidence.views]
-    calibration = fit.get("calibration")
+    prototypes, chance = recalled("recall", 1), None
+    if "slots" in fit:
+        rows, local = space.compact(query.contexts)
+        rows, shares = slots.Reader(fit, space, rows).fillers(local)
+        some = (shares > 0) & (rows != query.own[0])
+        # Of the many that have stood in such places, those that the guess went along with.
+        suits = (
+            unit(evidence.typical.apart(unit(space.rows(rows[some])))) @ evidence.view("adapter")[0]
+        )
+        odds = shares[some] * np.exp(_SHARPNESS * suits)
+        prototypes = named(rows[some], odds / max(odds.sum(), 1e-30))
+    if fit.in_use("calibration"):
+        chance = float(confidence.estimate(space, fit, query, evidence)[0])
     return Explanation(
         word=key,
         occurrences=len(query.contexts.places),
         neighbours=[pair for pair in near if pair[0] != key][:topn],
-        context_words=named(*_context_influence(guesser, query)),
-        prototypes=recalled("recall", 1),
+        context_words=named(*_context_influence(Guesser(space, fit.base), query)),
+        prototypes=prototypes,
         spelling_matches=recalled("spelling", mixer.mix(fit, evidence)[0, spelled].sum()),
-        confidence=float(mixer.confidence(calibration, evidence)[0]) if calibration else None,
-        top=top_size(int(np.count_nonzero(space.shares))),
+        confidence=chance,
+        top=confidence.top_size(int(np.count_nonzero(space.shares))),
+        encoder_words=recalled("encoder", 1) if "encoder" in fit else None,
     )
 
 
@@ -60,4 +73,4 @@ def _context_influence(guesser: Guesser, query: Queries) -> tuple[Array, Array]:
     spellings = [*query.spellings] * len(left_out)
     guesses = guesser.guess(Queries(contexts, spellings, query.own.repeat(len(left_out))))
     moves = row_norms(guesses[:-1] - guesses[-1])
-    return rows, moves / moves.sum()
+    return rows, moves / max(moves.sum(), 1e-30)

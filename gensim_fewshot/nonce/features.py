@@ -21,6 +21,7 @@ BLOCKS = ("sentence", "window", "before", "after")
 ATTENDED = 2
 NEAR = 5
 SCALARS = ("first", "last", "opening", "shots", "constant")  # the first three are shares of shots
+INPUTS = (*BLOCKS, *SCALARS)
 ATTENTION = ("by_offset", "by_frequency", "by_vector")
 _BANDS = 32  # of frequency, each a factor of two
 
@@ -68,9 +69,9 @@ def lexicon(weights: Weights, space: Space, rows: Array) -> Lexicon:
 
 
 def extract(
-    weights: Weights, words: Lexicon, contexts: Contexts, blocks: Container[str]
+    weights: Weights, words: Lexicon, contexts: Contexts, blocks: Container[str], *more: Array
 ) -> tuple[Array, Array]:
-    """Return a row of features for each group, and the blocks' sums that `backward` needs."""
+    """Return each group's features followed by `more`, and the sums that `backward` needs."""
     sizes = contexts.sizes
     sums = np.zeros((len(sizes), len(BLOCKS), words.table.shape[1]), np.float32)
     scalars = np.ones((len(sizes), len(SCALARS)), np.float32)
@@ -78,7 +79,7 @@ def extract(
     _pool(words, contexts, tuple(weights[name] for name in ATTENTION), sums, scalars)
     sums[:, [i for i, name in enumerate(BLOCKS) if name not in blocks]] = 0
     scalars[:, 3] = np.log(np.clip(sizes, 1, 16)) / 2
-    return np.concatenate([unit(sums).reshape(len(sizes), -1), scalars], axis=1), sums
+    return np.concatenate([unit(sums).reshape(len(sizes), -1), scalars, *more], axis=1), sums
 
 
 def backward(

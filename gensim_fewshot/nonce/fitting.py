@@ -1,12 +1,13 @@
 """Fit on one text, choose between the new fit and the old, and calibrate the winner."""
 
 import logging
+from dataclasses import replace
 
 from .._util.jit import Array
 from ..corpus.matched import MatchedCorpus
 from ..reports import FitReport
-from . import adapter, alacarte, mixer
-from .evidence import sources_of
+from . import adapter, alacarte, mixer, reach, slots
+from .evidence import new_parts, sources_of
 from .evidence.source import SOURCES
 from .guesser import Guesser
 from .memory import Memory
@@ -20,10 +21,16 @@ logger = logging.getLogger(__name__)
 
 
 def fit_text(
-    space: Space, text: MatchedCorpus, earlier: Guesser, size: int, seed: int, settings: Settings
+    space: Space,
+    text: MatchedCorpus,
+    earlier: Guesser,
+    size: int,
+    seed: int,
+    settings: Settings,
+    encoder: Part | None = None,
 ) -> tuple[Fit, FitReport]:
     """Fit, with a memory of `size` slots, for vectors that are already trained and do not move."""
-    if not set(settings.without) <= SOURCES.keys() - earlier.fit.keys():
+    if settings.without and (earlier.fit.tokens or not set(settings.without) <= SOURCES.keys()):
         raise ValueError(f"`without` takes some of {list(SOURCES)}, and needs unfitted vectors.")
     study = Study(space, text, seed, 5, settings)
     if len(study.rows) < 2:
@@ -33,61 +40,66 @@ def fit_text(
         )
     # A working adapter knows things that this text may not teach, so it is only refined.
     longer = study.tokens > 2 * earlier.fit.tokens
-    afresh = study.outweighs(earlier.fit) and (longer or not _has_skill(study, earlier))
+    afresh = study.outweighs(earlier.fit) and (longer or not _is_worth_refining(study, earlier))
     state = Memory.resume(Fit() if afresh else earlier.fit, space, size, settings.memory)
     study.remember(state, space, min(study.tokens // 400 + 320, 2 * size))
-    return fit_study(study, space, state, earlier, afresh)
+    fit, report = fit_study(study, space, state, earlier, afresh)
+    if encoder is None:
+        return fit, report
+    return _fit_encoder(
+        study, earlier.space if report.kept == "earlier" else space, fit, encoder, report
+    )
 
 
-def _has_skill(study: Study, earlier: Guesser) -> bool:
-    if "adapter" not in earlier.fit:
+def _is_worth_refining(study: Study, earlier: Guesser) -> bool:
+    if "adapter" not in earlier.fit or "typical" not in earlier.fit:
         return False
-    trials = Trials(earlier.space, study.episodes(), 500, spelled=False)
-    return trials.run(earlier.space, earlier.fit, study.rivals(earlier.space)[0]).skilful
+    trials = Trials(earlier.space, study.episodes(), 500)
+    return trials.run(earlier.space, earlier.fit.base, study.rivals(earlier.space)).skilful
 
 
 def fit_study(
     study: Study, space: Space, state: Memory, earlier: Guesser, afresh: bool
 ) -> tuple[Fit, FitReport]:
     """Return a new fit if it beats the earlier one on held-out words, and otherwise that."""
-    standing, settings = "adapter" in earlier.fit, study.settings
-    parts = study.split(space)
+    old, settings = earlier.fit.base, study.settings
+    standing, parts = "adapter" in old, study.split(space)
     words, checking = min(len(each.rows) for each in parts), parts[-1]
     enough = words >= settings.min_words and study.budget >= settings.min_episodes
-    if standing and not enough:
+    # An adapter that learned without the typical direction can be replaced, but not refined.
+    if standing and not (enough and (afresh or "typical" in old)):
         return earlier.fit, FitReport(study.tokens, "earlier", True)
-    plain = _fit_plain(study, space, state, earlier.fit, afresh)
+    plain = _fit_plain(study, space, state, old, afresh)
     if not enough:
-        return plain, FitReport(study.tokens, "plain", False)
+        return plain.with_encoder_of(earlier.fit), FitReport(study.tokens, "plain", False)
 
-    sample, rivals = study.rivals(space)
-    start = earlier.fit if standing and not afresh else Fit()
-    new = _fit_learned(study, space, plain, start, rivals)
+    rivals = study.rivals(space)
+    new = _fit_learned(study, space, plain, old if standing and not afresh else Fit(), rivals)
     # An earlier fit must be beaten on context alone, or any nonsense could win by spelling.
-    count = min(study.budget // 80 + 200, 4_000)
-    trials = Trials(space, checking, count, spelled=not standing)
+    count = min(study.budget // 80 + 200, settings.check_trials)
+    trials = Trials(space, checking, count, () if standing else settings.check_disguises)
     fits = {"plain": plain, "new": new}
-    outcomes = {name: trials.run(space, fit, sample) for name, fit in fits.items()}
-    if standing:
-        outcomes["earlier"] = trials.run(earlier.space, earlier.fit, sample)
-    kept = trials.choose(outcomes)
-    scores = [outcomes[name].score for name in ("earlier" if standing else "plain", "new", kept)]
+    outcomes = {name: trials.run(space, fit, rivals) for name, fit in fits.items()}
+    if standing:  # with the typical direction, or it could win by the lack of it
+        outcomes["earlier"] = trials.run(earlier.space, Fit(plain.only("typical") | old), rivals)
+    kept = trials.choose(outcomes, outdated="typical" not in old)
+    before = outcomes["earlier" if standing else "plain"].score
+    scores = before, outcomes["new"].score, outcomes[kept].score
     report = FitReport(study.tokens, kept, kept != "plain", trials.words, *scores)
     logger.info("%s", report)
 
-    fit, outcome = fits.get(kept, earlier.fit), outcomes[kept]
+    fit = fits.get(kept, old)
     if kept != "earlier" and "calibration" not in fit:
-        if standing:
-            outcome = Trials(space, checking, count).run(space, fit, sample)
-        fit = fit.plus(trials.calibrate(outcome))
-    return fit, report
+        count = min(study.budget // 60 + 200, 2 * settings.check_trials)
+        trials = Trials(space, checking, count, settings.check_disguises)
+        fit = fit.plus(trials.calibrate(trials.run(space, fit, rivals, judged=True), study.counts))
+    return fit.with_encoder_of(earlier.fit), report
 
 
 def _fit_plain(study: Study, space: Space, state: Memory, earlier: Fit, afresh: bool) -> Fit:
     """All that needs no adapter."""
     text = Part("text", settings={"tokens": max(study.tokens, earlier.tokens)})
-    sources = [SOURCES[name]().part() for name in SOURCES if name not in study.settings.without]
-    fit = earlier.only("alacarte").plus(text, state.part(), *sources)
+    fit = earlier.only("alacarte").plus(text, state.part(), *new_parts(study.settings.without))
     if afresh and study.tokens:
         chunks = study.text.chunks(study.usable)
         fit = fit.plus(alacarte.learn(space, chunks, study.counts, study.random))
@@ -98,9 +110,36 @@ def _fit_learned(study: Study, space: Space, plain: Fit, start: Fit, rivals: Arr
     """Add the adapter, what the sources learn, and the mixer; or refine those of `start`."""
     training, mixing, _ = study.split(space)
     fit = (start or plain).plus(*plain.only("text", "memory").values())
-    fit = fit.plus(adapter.learn(space, training, rivals, study.budget, start.get("adapter")))
+    if "slots" in fit:
+        fit = fit.plus(*slots.refresh(fit, space))
+    elif not start and "slots" in study.settings.adapter.blocks:
+        fit = fit.plus(*slots.learn(study, space))
+    fit = fit.plus(adapter.learn(fit, space, training, rivals, study.budget))
     fit = fit.plus(*(source.learn(study, space, fit, start) for source in sources_of(fit)))
-    if start:
-        return fit
-    trials = Trials(space, mixing, min(study.budget // 25 + 200, 16_000))
-    return fit.plus(mixer.learn(study, trials.evidence(space, fit), trials.truths, rivals))
+    if not start:
+        count = min(study.budget // 20 + 200, study.settings.mixer_trials)
+        trials = Trials(space, mixing, count, study.settings.mixer_disguises)
+        fit = fit.plus(mixer.learn(study, trials.evidence(space, fit), trials.truths, rivals))
+    if "mean" in fit:
+        fit = fit.plus(reach.learn(space, fit, Trials(space, mixing, 400).queries))
+    return fit
+
+
+def _fit_encoder(
+    study: Study, space: Space, fit: Fit, encoder: Part, report: FitReport
+) -> tuple[Fit, FitReport]:
+    """Teach the mixer how far to trust an encoder, and calibrate again, if the text allows."""
+    if not report.words:
+        return fit.with_encoder(encoder), report
+    _, mixing, checking = study.split(space)
+    fit, rivals = fit.base.plus(encoder), study.rivals(space)
+    count = min(study.budget // 20 + 200, study.settings.encoder_trials)
+    if "mixer" in fit:
+        trials = Trials(space, mixing, count, study.settings.mixer_disguises)
+        part = mixer.learn(study, trials.evidence(space, fit), trials.truths, rivals, fit["mixer"])
+        fit = fit.plus(replace(part, kind="encoder mixer"))
+    trials = Trials(space, checking, count // 2, study.settings.check_disguises)
+    outcome = trials.run(space, fit, rivals, judged=True)
+    part = replace(trials.calibrate(outcome, study.counts), kind="encoder calibration")
+    scores = trials.run(space, fit.base, rivals).score, outcome.score
+    return fit.plus(part), replace(report, encoder_scores=scores)

@@ -19,7 +19,7 @@ class Method(NamedTuple):
 
 
 def _learned(space: Space, fit: Fit, queries: Queries) -> Array:
-    return mixer.combine(fit, evidence.gather(space, fit, queries))
+    return mixer.combine(space, fit, queries, evidence.gather(space, fit, queries))
 
 
 def _additive(space: Space, fit: Fit, queries: Queries) -> Array:

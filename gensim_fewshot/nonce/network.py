@@ -5,11 +5,13 @@ from collections.abc import Mapping
 import numpy as np
 
 from .._util.jit import Array, kernel
-from .._util.linalg import dots, row_norms, unit
+from .._util.linalg import dots, row_norms
+from .typical import Typical
 
 Weights = dict[str, Array]
 
-SHARPNESS = 25.0
+SHARPNESS = 26  # on the cosines. More gains rank, but then fewer words find the guess.
+_STANDS_FOR = 50  # words of the vocabulary, for each sampled rival
 _EARLIER_GUESSES = 48
 
 
@@ -43,36 +45,41 @@ def backward(
     return gradients, slopes @ weights["direct"][:wanted].T + inside @ weights["inner"][:wanted].T
 
 
-def contrast(guesses: Array, truths: Array, rivals: Array, pull: Array | float = 0.0) -> Array:
-    """The gradient, for each guess, of a loss that wants its unit truth to rank first.
+class Contest:
+    """The loss. Each guess, once it has the typical direction, must rank its own word first.
 
-    The loss is the cross-entropy of a softmax over SHARPNESS times the cosines to all truths and
-    unit rivals, less the unit guess's dot product with `pull`.
-    """
-    norms = np.maximum(row_norms(guesses), 1e-6)[:, None]
-    units = guesses / norms
-    rivals = np.concatenate([truths, rivals])
-    odds = np.exp((units * np.float32(SHARPNESS)) @ rivals.T)  # cosines are bounded: no overflow
-    slopes = odds @ rivals / odds.sum(axis=1, keepdims=True)
-    slopes = SHARPNESS * slopes - SHARPNESS * truths - pull
-    return (slopes - dots(slopes, units)[:, None] * units) / norms
-
-
-class Rivals:
-    """Draws the unit vectors that a batch of guesses must not be mistaken for.
-
-    Besides known words, these are some guesses of the batch before. Without them all guesses lean
-    the same way, and added words become each other's nearest neighbours.
+    It is the cross-entropy of a softmax over cosines to the vocabulary, which is estimated from a
+    sample: the batch's other truths, and `count` of the unit vectors `known`. Some guesses of the
+    batch before are rivals too, or added words would become each other's nearest neighbours.
     """
 
-    def __init__(self, known: Array, count: int, random: np.random.Generator) -> None:
-        self.known, self.count, self.random = known, count, random
+    def __init__(
+        self, known: Array, count: int, typical: Typical, random: np.random.Generator
+    ) -> None:
+        self.known, self.count, self.typical, self.random = known, count, typical, random
         self._earlier = known[:0]
 
-    def against(self, guesses: Array) -> Array:
-        earlier, self._earlier = self._earlier, unit(guesses[:_EARLIER_GUESSES])
-        picks = self.random.integers(len(self.known), size=self.count)
-        return np.concatenate([self.known[picks], earlier])
+    def slopes(self, guesses: Array, truths: Array) -> Array:
+        earlier, self._earlier = self._earlier, self.typical.place(guesses[:_EARLIER_GUESSES])
+        sample = self.known[self.random.integers(len(self.known), size=self.count)]
+        rivals = np.concatenate([truths, earlier, sample])
+        weights = np.ones(len(rivals), np.float32)
+        weights[-self.count :] = _STANDS_FOR
+        return contrast(guesses, rivals, weights, self.typical)
+
+
+def contrast(guesses: Array, rivals: Array, weights: Array, typical: Typical) -> Array:
+    """That loss's gradient. The truths come first among the `rivals`, which have `weights`."""
+    apart = typical.apart(guesses)
+    norms = np.maximum(row_norms(apart), 1e-6)[:, None]
+    # Where all vectors are much alike, so are their cosines.
+    sharpness = np.float32(SHARPNESS) / typical.sine**2
+    odds = (sharpness * typical.place(guesses)) @ rivals.T
+    odds -= odds.max(axis=1, keepdims=True)
+    odds = np.exp(np.maximum(odds, -40, out=odds), out=odds)  # any less would be slow subnormals
+    expected = odds @ (weights[:, None] * rivals) / (odds @ weights)[:, None]
+    slopes = typical.apart(sharpness * typical.sine * (expected - rivals[: len(guesses)]))
+    return (slopes - dots(slopes, apart)[:, None] * apart / norms**2) / norms
 
 
 class Adam:

@@ -7,6 +7,9 @@ import numpy as np
 
 from .._util.jit import Array
 
+# With an encoder, the last two stand in for the fit's own. Those are kept, to work without torch.
+ENCODED = ("encoder", "encoder mixer", "encoder calibration")
+
 
 @dataclass(frozen=True)
 class Part:
@@ -35,6 +38,24 @@ class Fit(dict[str, Part]):
 
     def only(self, *kinds: str) -> "Fit":
         return Fit({kind: self[kind] for kind in kinds if kind in self})
+
+    def in_use(self, kind: str) -> Part | None:
+        return self.get(f"encoder {kind}", self.get(kind))
+
+    @property
+    def base(self) -> "Fit":
+        """All but the encoder."""
+        return Fit({kind: part for kind, part in self.items() if kind not in ENCODED})
+
+    def with_encoder(self, encoder: Part) -> "Fit":
+        """What was learned about the same weights still holds, wherever they are now."""
+        revision = self["encoder"].settings["revision"] if "encoder" in self else None
+        return (self if revision == encoder.settings["revision"] else self.base).plus(encoder)
+
+    def with_encoder_of(self, earlier: "Fit") -> "Fit":
+        """What was learned about the encoder holds as long as the mixer that it grew from."""
+        same = self.get("mixer") is earlier.get("mixer")
+        return self.plus(*earlier.only(*(ENCODED if same else ENCODED[:1])).values())
 
     @property
     def tokens(self) -> int:

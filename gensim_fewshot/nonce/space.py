@@ -7,11 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._util.jit import Array, kernel
-from .._util.linalg import add_scaled, row_norms
+from .._util.linalg import add_scaled, row_norms, unit
 from ..corpus.contexts import Contexts
+from .typical import Crowd
 
 BATCH = 512
 _HEAD = 200_000  # statistics and spelling use this many of the commonest words
+_CROWD = 12_000  # of those, evenly spaced, show how the vectors lie
 _SMOOTHING = 1e-4  # a word that makes up this share of the text counts half (Arora et al. 2017)
 
 
@@ -21,6 +23,8 @@ class Queries(NamedTuple):
     contexts: Contexts
     spellings: Sequence[Any]  # None, to go by context alone
     own: Array  # the row that each word already has, which must not be used; or -1
+    texts: Sequence[Sequence[Sequence[str]]] | None = None  # typed sentences, cut at each mention
+    hints: Array | None = None  # (n, d): the sum of the unit vectors of words of the same kind
 
     def batches(self) -> Iterator["Queries"]:
         if len(self.own) <= BATCH:
@@ -29,7 +33,8 @@ class Queries(NamedTuple):
         for start in range(0, len(self.own), BATCH):
             part = slice(start, start + BATCH)
             contexts = self.contexts.select(np.arange(*part.indices(len(self.own)))).trimmed()
-            yield Queries(contexts, self.spellings[part], self.own[part])
+            rest: list[Any] = [None if each is None else each[part] for each in self[1:]]
+            yield Queries(contexts, *rest)
 
 
 class Space:
@@ -41,9 +46,11 @@ class Space:
         self.words, self.index, self.vectors = words, index, vectors
         self.shares = shares.astype(np.float32)
         self.indexes: dict[str, Any] = {}  # by source, over the spellings of `head` alone
+        self.derived: dict[Any, Any] = {}  # what sources have worked out from the vectors
         self.weights = _SMOOTHING / (_SMOOTHING + self.shares)
         order = np.argsort(-self.shares, kind="stable")[: min(np.count_nonzero(shares), _HEAD)]
         self.head = order
+        self.sound = order[: min(max(len(order) // 3, 100), 30_000)]  # the well-trained words
         self.head_mass = np.zeros(len(shares), np.float32)  # the share of an average context
         self.head_mass[order] = (self.shares * self.weights)[order]
         self.head_mass /= max(self.head_mass.sum(dtype=np.float64), 1e-30)
@@ -65,9 +72,14 @@ class Space:
     @cached_property
     def length(self) -> float:
         """The median length of a well-trained vector."""
-        norms = row_norms(self.rows(self.head[: min(max(len(self.head) // 3, 100), 30_000)]))
+        norms = row_norms(self.rows(self.sound))
         norms = norms[norms > 1e-20]
         return float(np.median(norms)) if len(norms) else 1.0
+
+    @cached_property
+    def crowd(self) -> Crowd:
+        rows = np.sort(self.head[:: -(-len(self.head) // _CROWD)])
+        return Crowd(rows, unit(self.rows(rows)), np.isin(rows, self.sound))
 
     def compact(self, contexts: Contexts) -> tuple[Array, Contexts]:
         """The rows that some contexts use, and the contexts with ids that point into those rows."""

@@ -45,7 +45,8 @@ class Study:
         episodes = int(effort * self.tokens / settings.tokens_per_episode)
         self.budget = min(episodes, settings.max_episodes)
         worth = np.minimum(self.counts / settings.well_trained, 1) ** 1.5
-        most = min(3 * self.budget + 1000, settings.max_contexts * np.clip(effort, 1, 3))
+        self.max_contexts = settings.max_contexts * np.clip(effort, 1, 3)
+        most = min(3 * self.budget + 1000, self.max_contexts)
         chances = worth * most / max(worth.sum(), 1e-9) / np.maximum(self.counts, 1)
         chunks = text.chunks(self.usable)
         self.contexts = sample_contexts(chunks, chances, self.random, settings.openings)
@@ -69,8 +70,9 @@ class Study:
         memory.accumulate(state, space, examples, targets, rates)
 
     def episodes(self, some: Array | slice = slice(None)) -> Episodes:
-        rows, worth = self.rows[some], self.worth[some]
-        return Episodes(self.contexts, rows, worth, self.random, self.settings)
+        rows, settings = self.rows[some], self.settings
+        favour = np.sqrt(np.clip(self.counts[rows], settings.well_trained, settings.telling))
+        return Episodes(self.contexts, rows, self.worth[some] * favour, self.random, settings)
 
     def split(self, space: Space) -> list[Episodes]:
         """Words for the adapter, the mixer and the check. By spelling, so that a split lasts."""
@@ -79,13 +81,7 @@ class Study:
         held_out = lots < self.settings.check_percent + self.settings.mixer_percent
         return [self.episodes(some) for some in (~held_out, held_out & ~check, check)]
 
-    def rivals(self, space: Space) -> tuple[Array, Array]:
-        """Unit vectors of an even sample of words, and of that sample plus common words.
-
-        Common words are few, but would fill the guesses' neighbour lists if they were not rivals.
-        """
+    def rivals(self, space: Space) -> Array:
+        """Unit vectors of an even sample of words."""
         sample = self.random.permutation(np.flatnonzero(self.usable))[: self.settings.rivals]
-        odds = space.shares[space.head].astype(np.float64) ** 0.75
-        common = self.random.choice(space.head, len(sample) // 5, p=odds / odds.sum())
-        rivals = unit(space.rows(np.concatenate([sample, common])))
-        return rivals[: len(sample)], rivals
+        return unit(space.rows(sample))

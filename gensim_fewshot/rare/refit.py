@@ -71,7 +71,7 @@ class Refitter:
             # Serial numbers and typos resemble other rare words, whose vectors are noise too.
             trust = likeness * dots(weights, self.soundness[matches])
             spelling = self._centred(evidence.view("spelling.alike")) * trust[:, None]
-            guesses = unit(mixer.combine(self.fit, evidence))
+            guesses = mixer.combine(self.space, self.fit, queries, evidence)
             yield _Views(guesses, evidence.view("adapter"), spelling, likeness)
 
     def _views(self, rows: Array, shots: int) -> _Views:

@@ -5,7 +5,7 @@ import string
 from collections.abc import Container, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain, groupby, islice
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._util.jit import Array
 from ..errors import NoMentionError
@@ -21,6 +21,13 @@ MAX_SENTENCES = 1_000_000
 
 _PLACEHOLDERS = re.compile(r"(?<![^\W_])_{3,}")
 _CACHED_TOKENS = 200_000
+
+
+class Marked(NamedTuple):
+    """A sentence that mentions a word."""
+
+    rows: list[int]  # with SLOT at each mention
+    pieces: list[str]  # the text before, between and after the mentions
 
 
 def key_for(word: Any, keys: Container[Any] = ()) -> str:
@@ -156,35 +163,34 @@ class Matcher:
             rows += found
         return rows
 
-    def find(self, examples: Examples, required: bool = True) -> list[list[list[int]]]:
-        """Each word's sentences as rows. If `required`, it must occur in one of them."""
+    def find(self, examples: Examples, required: bool = True) -> list[list[Marked]]:
+        """The sentences that mention each word. If `required`, it must occur in one of them."""
         groups = []
         for word, sentences in examples:
             needle = fold(key_for(word))
             needle = " ".join(needle.replace("_", " ").split()) or needle
             marked = (self._mark(needle, each) for each in _as_sentences(word, sentences))
-            groups.append([rows for rows in marked if rows])
+            groups.append([each for each in marked if len(each.pieces) > 1])
             if required and not groups[-1]:
                 raise NoMentionError(f"{word!r} occurs in none of its sentences")
         return groups
 
-    def _mark(self, needle: str, sentence: Any) -> list[int]:
-        """A sentence as rows, with SLOT where the word stands; empty if it does not."""
+    def _mark(self, needle: str, sentence: Any) -> Marked:
         if isinstance(sentence, str):
             sentence = sentence.split()
         try:
             text = unify(" ".join(sentence))
         except TypeError:  # tokens that are not strings, such as the nodes of a graph
-            parts = (self._mark(needle, [t]) if isinstance(t, str) else [] for t in sentence)
-            rows = [part or self.rows([t]) for part, t in zip(parts, sentence, strict=True)]
-            return list(chain.from_iterable(rows)) if any(SLOT in part for part in rows) else []
-        marked, done = [], 0
+            parts = (self._mark(needle, [t]).rows if isinstance(t, str) else [] for t in sentence)
+            found = (part or self.rows([t]) for part, t in zip(parts, sentence, strict=True))
+            return Marked(rows := list(chain.from_iterable(found)), [""] * (rows.count(SLOT) + 1))
+        rows, pieces, done = [], [], 0
         for start, end in sorted(_slots(needle, text)):
             if start >= done and not self._inside_word(text, start, end):
-                marked += self.rows(text[done:start].split())
-                marked.append(SLOT)
+                pieces.append(text[done:start])
+                rows += [*self.rows(pieces[-1].split()), SLOT]
                 done = end
-        return marked and marked + self.rows(text[done:].split())
+        return Marked(rows and rows + self.rows(text[done:].split()), [*pieces, text[done:]])
 
     def _inside_word(self, text: str, start: int, end: int) -> bool:
         """Whether a match is part of another word: "don" of "don't", or one character of two."""

@@ -5,12 +5,13 @@ Each is hashed into one of `buckets` bins, and only the commonest bins get an ou
 """
 
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from .._util.jit import Array, below, helper, kernel, scramble
+from .._util.jit import Array, helper, kernel
 from ..corpus.chunks import Chunk
+from ..corpus.cues import cue_bin
 from .sampling import alias_table, keep_thresholds
 
 MAX_BUCKETS = 2**30
@@ -42,19 +43,6 @@ class CueIndex(NamedTuple):
 
 def empty_table(width: int) -> CueTable:
     return CueTable(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros((0, width), np.float32))
-
-
-@helper
-def cue_bin(
-    ids: Array, start: int, end: int, at: int, cue: int, hashes: Array, buckets: int
-) -> Any:
-    """The bin of one cue of position `at` in the sentence ids[start:end], or -1 if it has none."""
-    side = 1 if cue & 1 else -1
-    near, far = at + side, at + side * (1 + cue // 2)  # the same place, for a one-word cue
-    if far < start or far >= end or ids[near] < 0 or ids[far] < 0:
-        return -1
-    pair = np.uint64(hashes[ids[near]]) << np.uint64(32) | np.uint64(hashes[ids[far]])
-    return below(scramble(pair + scramble(cue + 1)), buckets)
 
 
 @helper

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._util.jit import Array, below, helper, scramble
-from .cues import CUES, CueIndex, cue_bin, find_slot
+from ..corpus.cues import cue_bin
+from .cues import CUES, CueIndex, find_slot
 from .sampling import draw
 from .simd import advance, prefetch
 from .step import OUTPUTS

@@ -5,10 +5,14 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import ClassVar, NamedTuple
 
+import numpy as np
+
 from ..._util.jit import Array
+from ..._util.linalg import dots, unit
 from ..parts import Fit, Part
 from ..space import Queries, Space
 from ..study import Study
+from ..typical import Typical
 
 SOURCES: dict[str, type["Source"]] = {}
 
@@ -19,8 +23,9 @@ class Clues(NamedTuple):
     space: Space
     fit: Fit
     queries: Queries
+    typical: Typical
     mean: Array  # the direction of each word's centred mean of context
-    lead: Array  # that of the adapter's guess; without an adapter, the mean again
+    lead: Array  # that of the first guess, which is the mean again if nothing has been fitted
     opening: Array  # the share of each word's occurrences that open their sentence
 
 
@@ -31,9 +36,14 @@ class Reading(NamedTuple):
     signals: Mapping[str, Array] = {}  # (n,) numbers of about unit size, for the mixer to judge by
     graded: bool = False  # whether the views' lengths are signals too
     unfitted: Mapping[str, Array | float] = {}  # the views' weights while there is no mixer
-    corrections: Mapping[str, Array] = {}  # weights to add to the mixer's
-    pull: Array | float = 0.0  # (n, d): the mixer's loss rewards a guess for going this way
+    corrections: Mapping[str, Array | float] = {}  # weights to add to the mixer's
     words: tuple[Array, ...] = ()  # if the views rest on known words: (n, k) rows and weights
+
+
+def conflict(view: Array, lead: Array, shots: Array | int) -> Array:
+    """From 0 to 1: how far a view falls short of the agreement that a true one would show."""
+    expected = np.interp(np.log2(np.maximum(shots, 1)), [0, 6], [0.15, 0.45])
+    return np.clip(1.5 - 1.5 * dots(unit(view), lead) / expected, 0, 1)
 
 
 @dataclass(frozen=True)
@@ -42,6 +52,8 @@ class Source(ABC):
 
     name: ClassVar[str]
     version: ClassVar[int] = 1
+    retired: ClassVar[bool] = False  # if so it joins no new fit, and only reads for saved ones
+    optional: ClassVar[bool] = False  # if so it joins only a fit that asks for it
 
     def __init_subclass__(cls) -> None:
         SOURCES[cls.name] = cls

@@ -8,12 +8,13 @@ import numpy as np
 from scipy import sparse
 
 from ..._util.jit import Array
-from ..._util.linalg import blend, dots, top_k, unit
-from ...corpus.chunks import offsets
+from ..._util.linalg import blend, dots, row_norms, top_k, unit
+from ...corpus.chunks import offsets, rows_of
 from ...text.characters import fold
-from .source import Clues, Reading, Source
+from .source import Clues, Reading, Source, conflict
 
 _SHORTEST, _LONGEST = 3, 6
+_MOST_SHOTS = 16
 _MAX_CHARACTERS = 48  # of a word; long keys such as URLs would only fill the index
 _MAX_POSTINGS = 1_500  # a commoner n-gram says too little to be worth a search
 
@@ -26,15 +27,19 @@ class Spelling(Source):
     matches: int = 21  # one of which may be the word itself
     power: int = 3  # on their likeness, so that one close relative outweighs many distant ones
     sharpness: float = 6  # of the preference for those that suit the context
+    crowding: float = 1  # for the views of what is distinct in those words; see `Crowd.damp`
 
     def read(self, clues: Clues) -> Reading:
         space, queries = clues.space, clues.queries
-        rows, scores = np.zeros((len(queries.own), 0), int), clues.lead[:, :0]
+        # Not empty: numpy's einsum can give NaN for a sum over nothing.
+        rows, scores = np.full((len(queries.own), 1), space.head[0]), 0 * clues.lead[:, :1]
         if any(word is not None for word in queries.spellings):
             if self.name not in space.indexes:
                 space.indexes[self.name] = SpellingIndex(space.words, space.head)
             index = space.indexes[self.name]
             rows, scores = index.search(queries.spellings, queries.own, self.matches)
+            # In a trial, a false friend stands for a new word, and so has no row either.
+            scores[rows == rows_of(queries.spellings, space.index)[:, None]] = 0
         # Half trust at the frequency of the least of the words that count as well trained.
         least = space.shares[space.head[min(len(space.head) // 3, 50_000)]]
         trust, values = space.shares[rows] / (space.shares[rows] + least), unit(space.rows(rows))
@@ -46,9 +51,20 @@ class Spelling(Source):
             views[name] = blend(weights, values)
             signals[f"{name}.likeness"] = 2 * dots(weights, scores)
             signals[f"{name}.trust"] = 2 * dots(weights, trust)
+            apart = clues.typical.apart(views[name])
+            distinct = space.crowd.damp(apart, queries.own, self.crowding)
+            views[f"{name}.distinct"] = unit(distinct) * row_norms(views[name])[:, None]
         # With no mixer to ask, spelling counts so far as it is close and suits the context.
         close = np.clip(2.5 * signals["fitting.likeness"] - 2, 0, 1.5)
         unfitted = {"fitting": close * np.clip(5 * dots(clues.mean, views["fitting"]), 0, 1)}
+        if "typical" in clues.fit:
+            firm = np.clip(signals["alike.likeness"] * signals["alike.trust"] - 1, 0, 1)
+            apart, shots = clues.typical.apart(views["alike"]), queries.contexts.sizes
+            signals["conflict"] = 3 * firm * (gap := conflict(apart, clues.lead, shots))
+            # No trial has more sentences, so the mixer cannot know how much further they overrule.
+            kept = 1 - (gap * (1 - _MOST_SHOTS / np.maximum(shots, _MOST_SHOTS))).astype(np.float32)
+            views = {name: kept[:, None] * view for name, view in views.items()}
+            odds["fitting"] *= kept[:, None]
         return Reading(views, signals, True, unfitted, words=(rows, odds["fitting"]))
 
 
