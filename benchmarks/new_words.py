@@ -1,17 +1,21 @@
 """New words: accuracy beside the baselines, what each part adds, and how added vectors behave."""
 
 import copy
+import itertools
 from dataclasses import replace
 
 import numpy as np
-from common import header, parse, row, timed, unit
-from tasks import COLUMNS, Tasks, skip_gram, stock_cbow
+from common import header, parse, row, timed
+from tasks import COLUMNS, STAND_IN, Tasks, skip_gram, stock_cbow
 
 from gensim_fewshot import KeyedVectors, Word2Vec
-from gensim_fewshot._util.linalg import nearest
 from gensim_fewshot.model import fits
+from gensim_fewshot.nonce import confidence
+from gensim_fewshot.nonce.evidence import gather
 from gensim_fewshot.nonce.memory import DEFAULT_SIZE
 from gensim_fewshot.nonce.settings import AdapterSettings, Settings
+
+METHODS = ("additive", "alacarte", "learned")
 
 
 def windowed(guess):
@@ -49,153 +53,115 @@ def renamed(guess):
     return lambda items: guess([rename(*item) for item in items])
 
 
-def accuracy(tasks):
-    header("Method", *COLUMNS, "Chimeras test", "1-shot median")
+def accuracy(tasks, encoder=None):
+    """With an encoder, only its rows."""
+    header("Method", *COLUMNS, *STAND_IN)
 
     def report(name, guess, chimeras=True):
-        cells = [*tasks.scores(guess), tasks.chimeras(guess, splits=["test"]).mean()]
-        if not chimeras:  # they have no spelling
-            cells[4] = cells[6] = ""
-        row(name, *cells, round(tasks.ranks(guess, tasks.shots[1]).median_rank))
+        cells = tasks.scores(guess)
+        cells[4] = cells[4] if chimeras else ""  # they have no spelling
+        row(name, *cells, *tasks.stand_in(guess))
 
-    report("Default with no text, with spelling", tasks.guess(use_spelling=True), False)
-    seconds, _ = timed(tasks.kv.fit_memory, tasks.data.shards(0, 6))
-    report("Centred additive", tasks.guess("additive"))
-    report("Mem2Vec", tasks.guess("mem2vec"))
-    report("À la carte", tasks.guess("alacarte"))
-    report("À la carte, reading 5 words a side", windowed(tasks.guess("alacarte")))
+    if encoder:
+        tasks.kv.fit_memory(encoder=encoder)
+    report("Learned with no text, context only", tasks.guess())
+    seconds, _ = timed(tasks.kv.fit_memory, tasks.data.shards(0, 6), encoder=encoder)
+    if not encoder:
+        report("Centred additive", tasks.guess("additive"))
+        report("Mem2Vec", tasks.guess("mem2vec"))
+        report("À la carte", tasks.guess("alacarte"))
+        report("À la carte, 5 words a side", windowed(tasks.guess("alacarte")))
     report("Learned, context only", tasks.guess())
     report("Learned, with spelling", tasks.guess(use_spelling=True), False)
-    report("Learned, with invented names", renamed(tasks.guess(use_spelling=True)), False)
-    print(f"\nfit_memory took {seconds:.0f} s; {len(tasks.nonce)} Nonce words")
+    tests = [tasks.chimeras(tasks.guess(m), splits=["test"]).mean() for m in METHODS]
+    each = np.median([timed(tasks.kv.infer_nonce, *item)[0] for item in tasks.glosses[:100]])
+    print(f"\nfit_memory took {seconds:.0f} s, and a word {1000 * each:.1f} ms")
+    print("Chimeras test split:", *(f"{m} {t:.3f}" for m, t in zip(METHODS, tests, strict=True)))
 
 
-def neighbourhood(tasks, vectors, items):
-    """The shares of ten nearest words that are in the sentences, and near the true vector too."""
-    units = unit(tasks.kv.vectors)
-    found, true = (
-        nearest(unit(each), units, 10)[0] for each in (vectors, tasks.truth[[w for w, _ in items]])
-    )
-    texts = [set(" ".join(sentences).split()) for _, sentences in items]
-    echoes = [
-        tasks.kv.index_to_key[i] in text
-        for rows, text in zip(found, texts, strict=True)
-        for i in rows
-    ]
-    return np.mean(echoes), np.mean([np.isin(a, b) for a, b in zip(found, true, strict=True)])
-
-
-def behaviour(tasks):
-    header(
-        "Vectors",
-        "Sentences",
-        "Length / true",
-        "Cosine to true",
-        "Echoes",
-        "True neighbours",
-        "Flooding",
-    )
-    units = unit(tasks.kv.vectors)
-    others = units[np.random.default_rng(0).integers(50_000, size=3000) % len(units)]
-    tenth = nearest(others, units, 11)[1][:, -1:]
-    for k, items in tasks.shots.items():
-        true = tasks.truth[[word for word, _ in items]]
-        guesses = {"True": true} | {
-            m: tasks.guess(m)(items) for m in ("additive", "alacarte", "learned")
-        }
-        guesses["learned, with spelling"] = tasks.guess(use_spelling=True)(items)
-        for name, vectors in guesses.items():
-            length = np.median(np.linalg.norm(vectors, axis=1) / np.linalg.norm(true, axis=1))
-            flooding = np.minimum((others @ unit(vectors).T > tenth).sum(axis=1), 10).mean() / 10
-            cosine = (unit(vectors) * unit(true)).sum(axis=1).mean()
-            row(name, k, length, cosine, *neighbourhood(tasks, vectors, items), flooding)
+def robustness(tasks):
+    """Glosses, and how much an invented name costs."""
+    sets = {"Glosses": tasks.glosses, "Nonce": tasks.nonce, "1-shot": tasks.shots[1]}
+    header("Median rank", "Glosses, centred", *sets, "1-shot, centred")
+    guesses = {name: tasks.guess(name) for name in METHODS}
+    guesses["learned, invented names"] = renamed(tasks.guess(use_spelling=True))
+    for name, guess in guesses.items():
+        ranks = [tasks.ranks(guess, items) for items in sets.values()]
+        ranks = [tasks.centred(guess, tasks.glosses), *ranks, tasks.centred(guess, tasks.shots[1])]
+        row(name, *(round(each.median_rank) for each in ranks))
 
 
 def calibration(tasks):
-    items = [item for each in tasks.shots.values() for item in each[:500]]
-    guess = tasks.guess(use_spelling=True)
-    items = [item for item, vector in zip(items, guess(items), strict=True) if vector.any()]
-    reports = [tasks.kv.explain_nonce(*item) for item in items]
-    claimed, hits = (
-        np.array([r.confidence for r in reports]),
-        tasks.ranks(guess, items).ranks <= reports[0].top,
-    )
-    header("Confidence", "Words", "Mean claimed", f"True vector in the top {reports[0].top}")
-    for low in np.arange(0, 1, 0.25):
-        if (chosen := (claimed >= low) & (claimed < low + 0.25)).any():
-            row(
-                f"{low:.2f} to {low + 0.25:.2f}",
-                chosen.sum(),
-                claimed[chosen].mean(),
-                hits[chosen].mean(),
-            )
+    """The error is the mean gap between confidence and hits, in five bins of equal size."""
+    header("Sentences", "Spelling", "Mean confidence", "Hits", "Calibration error")
+    guesser = fits.guesser_of(tasks.kv)
+    space, fit = guesser.space, guesser.fit
+    sets = {"1-shot": tasks.shots[1], "4-shot": tasks.shots[4], "Glosses": tasks.glosses}
+    for (name, items), spelled in itertools.product(sets.items(), (False, True)):
+        batches = guesser.queries(items, spelled, required=False).batches()
+        claims = [confidence.estimate(space, fit, b, gather(space, fit, b)) for b in batches]
+        claims = np.concatenate(claims)
+        hits = tasks.ranks(tasks.guess(use_spelling=spelled), items).ranks <= 100
+        gaps = [abs(np.mean(claims[b] - hits[b])) for b in np.array_split(claims.argsort(), 5)]
+        row(name, "yes" if spelled else "no", claims.mean(), hits.mean(), np.mean(gaps))
 
 
 def ablation(tasks):
-    """Each row is fitted again without one part, on a third of the usual episodes."""
-    usual = Settings(max_episodes=300_000)
+    """Each row is fitted again without one part, on half the usual episodes."""
+    usual, blocks = Settings(max_episodes=300_000), AdapterSettings().blocks
     variants = {
-        "All parts": {},
-        "No memory": {"without": ("recall",)},
-        "No echo source": {"without": ("echo",)},
-        "No à la carte source": {"without": ("linear",)},
-        "No word before and after": {"adapter": AdapterSettings(blocks=("sentence", "window"))},
-        "No learned attention": {"adapter": AdapterSettings(attention_pace=0)},
-        "No hidden layer in the adapter": {"adapter": AdapterSettings(max_hidden=0)},
+        "All parts": AdapterSettings(),
+        "No slot memory": AdapterSettings(blocks=blocks[:-1]),
+        "No word before and after": AdapterSettings(blocks=(*blocks[:2], "slots")),
+        "No learned attention": AdapterSettings(attention_pace=0),
+        "No hidden layer": AdapterSettings(max_hidden=0),
     }
-    text, (one, four) = fits.read(tasks.kv, tasks.data.shards(0, 6)), tasks.shots.values()
-    variant, truths = copy.copy(tasks), unit(tasks.truth[[word for word, _ in four]])
-
-    def report(name):
-        guess = variant.guess()
-        cosine = (unit(guess(four)) * truths).sum(axis=1).mean()
-        row(name, *variant.scores(guess), cosine, *neighbourhood(variant, guess(one), one))
-
-    header("Context only", *COLUMNS, "4-shot cosine", "1-shot echoes", "1-shot true neighbours")
-    for name, changes in variants.items():
+    text, variant = fits.read(tasks.kv, tasks.data.shards(0, 6)), copy.copy(tasks)
+    header("Context only", *COLUMNS, *STAND_IN)
+    for name, adapter in variants.items():
         variant.kv = copy.copy(tasks.kv)
-        fits.fit(variant.kv, text, DEFAULT_SIZE, 1, replace(usual, **changes))
-        report(name)
-        if not changes:  # the correction comes after the mixer, so it needs no fit of its own
-            variant.change_settings("recall", correction=(0, 0, 0))
-            report("No correction from the memory")
+        fits.fit(variant.kv, text, DEFAULT_SIZE, 1, replace(usual, adapter=adapter))
+        row(name, *variant.scores(variant.guess()), *variant.stand_in(variant.guess()))
 
 
 def small(data):
     """The default must be no worse than the centred mean, however little text there is."""
     header("Tokens", "Model", "Sentences", "Additive", "Learned, context", "Learned")
-    for tokens in (100_000, 300_000, 1_000_000, 3_000_000):
-        for name, sg in [("skip-gram", 1), ("CBOW", 0)]:
-            kv = Word2Vec(corpus_file=data.head(tokens), sg=sg, workers=2).wv
-            scores = kv.evaluate_fewshot(
-                data.head(tokens), shots=[1, 4], methods=["additive", "learned"]
-            ).scores
-            for k in (1, 4):
-                found = {
-                    s.method: f"{s.median_rank:,.0f} ({s.mrr:.3f})" for s in scores if s.shots == k
-                }
-                row(
-                    f"{tokens:,}",
-                    name,
-                    k,
-                    found["additive"],
-                    found["learned, context"],
-                    found["learned"],
-                )
+    for tokens, sg in itertools.product((300_000, 1_000_000, 3_000_000), (1, 0)):
+        kv = Word2Vec(corpus_file=data.head(tokens), sg=sg, workers=2).wv
+        options = {"held_out": data.shards(7), "shots": [1, 4], "methods": ["additive", "learned"]}
+        scores = kv.evaluate_fewshot(data.head(tokens), **options).scores
+        for k in (1, 4):
+            found = [f"{s.median_rank:,.0f} ({s.mrr:.3f})" for s in scores if s.shots == k]
+            row(f"{tokens:,}", "skip-gram" if sg else "CBOW", k, found[0], found[2], found[1])
+
+
+def plot(data):
+    """The README's."""
+    kv = Word2Vec(corpus_file=data.shards(0), sg=1, workers=2).wv
+    print(report := kv.evaluate_fewshot(data.shards(0), held_out=data.shards(7)))
+    report.plot(data.work / "fewshot.png")
 
 
 if __name__ == "__main__":
     spacy = {"help": "spaCy's en_core_web_lg vectors, as a binary word2vec file"}
-    data, options = parse(__doc__, ["skip-gram", "ablation", "cbow", "spacy", "small"], spacy=spacy)
-    if "skip-gram" in options.only:
-        tasks = Tasks(data, skip_gram(data).wv)
-        for part in (accuracy, behaviour, calibration):
-            part(tasks)
+    parts = ["skip-gram", "encoder", "ablation", "cbow", "spacy", "small", "plot"]
+    data, options = parse(__doc__, parts, spacy=spacy)
+    for name, encoder in [("skip-gram", None), ("encoder", "distilbert/distilbert-base-uncased")]:
+        if name in options.only:
+            accuracy(tasks := Tasks(data, skip_gram(data).wv), encoder)
+            robustness(tasks)
+            calibration(tasks)
     if "ablation" in options.only:
         ablation(Tasks(data, skip_gram(data).wv))
     if "cbow" in options.only:
-        accuracy(Tasks(data, stock_cbow(data)))
+        accuracy(tasks := Tasks(data, stock_cbow(data)))
+        robustness(tasks)
     if "spacy" in options.only and options.spacy:
-        accuracy(Tasks(data, KeyedVectors.load_word2vec_format(options.spacy, binary=True)))
-    if "small" in options.only:
-        small(data)
+        accuracy(
+            tasks := Tasks(data, KeyedVectors.load_word2vec_format(options.spacy, binary=True))
+        )
+        robustness(tasks)
+    for part in (small, plot):
+        if part.__name__ in options.only:
+            part(data)
