@@ -38,6 +38,14 @@ class UntrustedError(FixableError):
     fix = "That could run code. If you trust the file, pass trusted=True."
 
 
+class NoEncoderError(FixableError, ImportError):
+    fix = "To go on without it, call fit_memory(encoder=False)."
+
+
+class NotHeldOutError(FixableError):
+    fix = "If the vectors were not trained on the corpus, pass held_out=True instead."
+
+
 class EmptyVocabularyError(FixableError, RuntimeError):
     fix = "Lower min_count until some word reaches it, or call build_vocab if you have not."
 

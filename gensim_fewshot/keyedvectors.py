@@ -82,7 +82,7 @@ class KeyedVectors(stock.KeyedVectors):
         like: Like = None,
     ) -> Array:
         """Return the vector that `add_nonce` would add. A known word's own row is not used."""
-        return new_words.guess(self, [(word, sentences)], method, use_spelling, [like])[1][0]
+        return new_words.guess(self, [(word, sentences)], method, use_spelling, like)[1][0]
 
     def add_nonce(
         self,
@@ -163,7 +163,7 @@ class KeyedVectors(stock.KeyedVectors):
         topn: int = 8,
     ) -> Explanation:
         """Show where `add_nonce` would put a word, why, and how sure it is. Changes nothing."""
-        query, vectors = new_words.guess(self, [(word, sentences)], "learned", use_spelling, [like])
+        query, vectors = new_words.guess(self, [(word, sentences)], "learned", use_spelling, like)
         key, near = key_for(word, self.key_to_index), self.most_similar(vectors[0], topn=topn + 1)
         return explain(fits.guesser_of(self), query, key, near, topn)
 

@@ -40,11 +40,17 @@ class FitReport:
     encoder: str | None = None  # the name of the one that guesses now use
     revision: str | None = None  # the hub's commit, or a hash of a folder's weights
     encoder_scores: tuple[HeldOutScore, HeldOutScore] | None = None  # without it, and with it
+    encoder_coverage: float | None = None  # the share of the commonest words that it knows
 
     def __str__(self) -> str:
         lines = [self._of_text()] if self.tokens else []
         if self.encoder is not None:
             lines.append(f"guesses use the encoder {printable(self.encoder)} ({self.revision:.19})")
+        if self.encoder_coverage is not None and self.encoder_coverage < 0.4:
+            lines.append(
+                f"  it knows only {self.encoder_coverage:.0%} of the commonest words, and so will "
+                "help little; one made for their language would do better"
+            )
         if self.encoder_scores is not None:
             lines.append("  without:  {}\n  with it:  {}".format(*self.encoder_scores))
         if self.before is not None:

@@ -142,6 +142,11 @@ def headless(path):
     transformers.BertModel(transformers.BertConfig.from_pretrained(path)).save_pretrained(path)
 
 
+def without_tokenizer(path):
+    for file in path.glob("tokenizer*"):
+        file.unlink()
+
+
 def with_code(path):
     (path / "own.py").write_text(f"open({str(path / 'ran')!r}, 'w')")
     names = {"AutoConfig": "own.Config", "AutoModelForMaskedLM": "own.Model"}
@@ -150,7 +155,12 @@ def with_code(path):
 
 @pytest.mark.parametrize(
     ("spoil", "message"),
-    [(pickled, "safetensors"), (headless, "cannot fill in"), (with_code, "no code of its own")],
+    [
+        (pickled, "safetensors"),
+        (headless, "cannot fill in"),
+        (with_code, "no code of its own"),
+        (without_tokenizer, "tokenizer"),
+    ],
 )
 def test_an_unsafe_or_useless_model_is_refused(wv, folder, tmp_path, spoil, message):
     spoil(path := shutil.copytree(folder, tmp_path / "copy"))
@@ -164,6 +174,8 @@ def test_an_encoder_of_another_language_is_refused(folder):
     kv.add_vectors([f"wort{i}" for i in range(50)], np.random.default_rng(0).normal(size=(50, 4)))
     with pytest.raises(ValueError, match="knows only 0 of the vectors' words"):
         kv.fit_memory(encoder=folder)
+    kv.add_vectors(TOKENS[-12:], np.random.default_rng(1).normal(size=(12, 4)))
+    assert "knows only 19% of the commonest words" in str(kv.fit_memory(encoder=folder))
 
 
 def test_the_fit_command_takes_an_encoder(bare, folder, tmp_path):

@@ -98,12 +98,19 @@ def test_many_sentences_overrule_a_false_friend_and_the_confidence_falls(wv, cor
 
 
 def test_the_confidence_falls_on_text_unlike_the_fitted(wv):
-    usual = wv.explain_nonce("x", [SENTENCE] * 4).confidence
-    odd = "metal81 metal1 qq metal5 zz the ___ metal2 metal83 yy metal9 metal6"
-    assert wv.explain_nonce("x", [odd] * 4).confidence < usual / 2
+    usual = [f"{SENTENCE} the metal{i}" for i in range(4)]
+    odd = [
+        f"metal81 metal1 qq metal5 zz the ___ metal2 metal83 yy metal9 metal{i}" for i in range(4)
+    ]
+    assert wv.explain_nonce("x", odd).confidence < wv.explain_nonce("x", usual).confidence / 2
 
 
-@pytest.mark.parametrize("like", ["music3", "MUSIC3", ["music3", "music4"], ("music3",)])
+def test_copies_of_a_sentence_do_not_raise_the_confidence(wv):
+    once = wv.explain_nonce("x", SENTENCE).confidence
+    assert wv.explain_nonce("x", [SENTENCE] * 50).confidence == pytest.approx(once)
+
+
+@pytest.mark.parametrize("like", ["music3", "MUSIC3", ["music3", "music4"], {"x": "music3"}])
 def test_a_hint_draws_the_guess_towards_its_kind(wv, like):
     plain, hinted = wv.infer_nonce("x", SENTENCE), wv.infer_nonce("x", SENTENCE, like=like)
     assert unit(hinted) @ unit(wv["music3"]) > unit(plain) @ unit(wv["music3"]) + 0.1

@@ -14,6 +14,8 @@ _FIXES = {
     errors.NoMentionError: "Use the word itself, or ___, to mark its place.",
     errors.NotFittedError: "Run the fit command first.",
     errors.NoCountsError: "Pass --counts TRAINING_TEXT.",
+    errors.NoEncoderError: "To go on without it, run the fit command with --no-encoder.",
+    errors.NotHeldOutError: "If the model was not trained on the corpus, pass --unseen instead.",
     errors.UntrustedError: "That could run code. If you trust the file, pass --trusted.",
 }
 _BAD_INPUT = (ValueError, OSError, EOFError, ImportError, MemoryError, pickle.PickleError)

@@ -53,8 +53,10 @@ def add(
 @options.output
 def fit(model: Path, corpus: Path | None, encoder: str | None, no_encoder: bool) -> None:
     """Learn from a text, an encoder or both how to add words to vectors trained elsewhere."""
-    if (encoder is not None) == no_encoder and (no_encoder or corpus is None):
-        raise click.UsageError("Give --corpus, or one of --encoder and --no-encoder, or both.")
+    if encoder is not None and no_encoder:
+        raise click.UsageError("--encoder and --no-encoder cannot go together.")
+    if corpus is None and encoder is None and not no_encoder:
+        raise click.UsageError("Give --corpus, --encoder or --no-encoder.")
     from .models import editing, is_vector_format
 
     if is_vector_format(name := given("output")):
@@ -111,6 +113,8 @@ def evaluate(
     model: Path, corpus: Path, held_out: Path | None, unseen: bool, plot: Path | None, words: int
 ) -> None:
     """Hide known words, and see how well each method learns them back."""
+    if held_out and unseen:
+        raise click.UsageError("Give --held-out or --unseen, not both.")
     from ..evaluation.plot import new_figure
     from .models import check_output, open_model
 

@@ -11,6 +11,7 @@ from .._util.linalg import unit
 from ..corpus.chunks import Chunk, offsets
 from ..corpus.contexts import sample_contexts
 from ..corpus.sources import Corpus
+from ..errors import NotHeldOutError
 from ..model import fits
 from ..model.rows import Vectors
 from ..nonce.fitting import fit_text
@@ -90,7 +91,7 @@ def evaluate(
     text = fits.read(wv, corpus)
     counts = seen = text.counts[: len(wv)] * usable
     chunks: Iterable[Chunk] = text.chunks(usable)
-    if not isinstance(held_out, bool):
+    if not isinstance(held_out, bool | None):
         chunks = _unseen(fits.read(wv, held_out).chunks(usable), chunks)
         seen = np.bincount(np.concatenate([i[i >= 0] for i, _ in chunks]), minlength=len(wv))
     # Common enough to have a trustworthy vector, but not the few words that every sentence needs.
@@ -128,7 +129,7 @@ def evaluate(
                 ranks = Ranks(rank_guesses(guesser.guess(queries, method), hidden, units))
                 name = method if spelled == METHODS[method].spelled else f"{method}, context"
                 scores.append(Score(name, int(count), ranks.median_rank, ranks.mrr))
-    return FewShotReport(keys, len(wv), scores, held_out is not False)
+    return FewShotReport(keys, len(wv), scores, held_out is not False and held_out is not None)
 
 
 def _unseen(chunks: Iterable[Chunk], others: Iterable[Chunk]) -> list[Chunk]:
@@ -140,9 +141,8 @@ def _unseen(chunks: Iterable[Chunk], others: Iterable[Chunk]) -> list[Chunk]:
         new = taken[np.searchsorted(taken, marks) % len(taken)] != marks
         kept.append(Chunk(chunk.ids[new.repeat(lengths)], offsets(lengths[new])))
     if not any((ids >= 0).any() for ids, _ in kept):
-        raise ValueError(
-            "held_out has no sentence with known words that is not in the corpus too. If the "
-            "vectors were not trained on the corpus, pass held_out=True."
+        raise NotHeldOutError(
+            "The held-out text has no sentence with known words that is not in the corpus too"
         )
     return kept
 

@@ -109,11 +109,12 @@ def fit_memory(
 ) -> FitReport:
     if corpus is None and encoder is None:
         raise ValueError("There is nothing to fit on. Pass a corpus, an encoder or both.")
-    part = None
+    part, coverage = None, None
     if encoder is not None and encoder is not False:  # first, as it may fail and fitting is slow
         if not is_path(encoder) or not os.fspath(encoder):
             raise ValueError(f"encoder must be a name on the hub or a folder, not {encoder!r:.60}.")
-        part = Encoder.open(os.fsdecode(encoder), guesser_of(wv).space).part()
+        source = Encoder.open(os.fsdecode(encoder), space := guesser_of(wv).space)
+        part, coverage = source.part(), float(source.bridge(space).coverage)
     if corpus is None:
         old = guesser_of(wv).fit
         write_fit(wv, old.with_encoder(part) if part else old.base)
@@ -124,7 +125,7 @@ def fit_memory(
             write_fit(wv, read_fit(wv).base)
     if used := wv.fewshot_parts.get("encoder"):
         name, revision = used["settings"]["model"], used["settings"]["revision"]
-        report = replace(report, encoder=name, revision=revision)
+        report = replace(report, encoder=name, revision=revision, encoder_coverage=coverage)
     return report
 
 

@@ -22,14 +22,23 @@ logger = logging.getLogger(__name__)
 _OCCURRENCES = 100  # that `add_unknown` samples of each word; more add next to nothing
 
 
+def _likes(words: Sequence[Any], like: Any) -> list[Any]:
+    """The hint for each word, or None."""
+    if not isinstance(like, Mapping):
+        return [list(like) if isinstance(like, Iterator) else like] * len(words)
+    if strays := like.keys() - set(words):
+        raise ValueError(f"like has a hint for {strays.pop()!r:.60}, which is not being added.")
+    return [like.get(word) for word in words]
+
+
 def guess(
-    wv: Vectors, examples: Examples, method: str, use_spelling: bool, likes: Sequence[Any]
+    wv: Vectors, examples: Examples, method: str, use_spelling: bool, like: Any
 ) -> tuple[Queries, Array]:
-    """`likes` holds the hint for each word, or None."""
     guesser = guesser_of(wv)
     guesser.check(method)
     queries = guesser.queries(examples, use_spelling)
-    if any(like is not None for like in likes):
+    likes = _likes([word for word, _ in examples], like)
+    if any(each is not None for each in likes):
         if method != "learned":
             raise ValueError(f"Only the learned method takes a hint, and {method!r} does not.")
         hints = map(guesser.hint, likes, (word for word, _ in examples))
@@ -62,14 +71,7 @@ def add(
             raise WordExistsError(f"{key!r} already has a vector")
     if not keys:
         return {}
-    likes = [like] * len(keys)
-    if isinstance(like, Mapping):
-        if strays := [word for word in like if word not in examples]:
-            raise ValueError(f"like has a hint for {strays[0]!r:.60}, which is not being added.")
-        likes = [like.get(word) for word in examples]
-    elif isinstance(like, Iterator):
-        likes = [list(like)] * len(keys)
-    queries, vectors = guess(wv, list(examples.items()), method, use_spelling, likes)
+    queries, vectors = guess(wv, list(examples.items()), method, use_spelling, like)
     _store(wv, keys, vectors, queries.contexts.sizes)
     return dict(zip(keys, vectors, strict=True))
 

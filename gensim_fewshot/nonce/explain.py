@@ -44,7 +44,9 @@ def explain(guesser: Guesser, query: Queries, key: str, near: Scored, topn: int)
         odds = shares[some] * np.exp(_SHARPNESS * suits)
         prototypes = named(rows[some], odds / max(odds.sum(), 1e-30))
     if fit.in_use("calibration"):
-        chance = float(confidence.estimate(space, fit, query, evidence)[0])
+        distinct = _without_repeats(query)
+        judged = evidence if distinct is query else gather(space, fit, distinct)
+        chance = float(confidence.estimate(space, fit, distinct, judged)[0])
     return Explanation(
         word=key,
         occurrences=len(query.contexts.places),
@@ -56,6 +58,17 @@ def explain(guesser: Guesser, query: Queries, key: str, near: Scored, topn: int)
         top=confidence.top_size(int(np.count_nonzero(space.shares))),
         encoder_words=recalled("encoder", 1) if "encoder" in fit else None,
     )
+
+
+def _without_repeats(query: Queries) -> Queries:
+    """A copy of a sentence is no further evidence."""
+    ids, places, _ = query.contexts
+    kept = {(ids[a:b].tobytes(), at - a): (a, at, b) for a, at, b in places.tolist()}
+    if len(kept) == len(places):
+        return query
+    contexts = Contexts(ids, np.array([*kept.values()]), np.array([0, len(kept)]))
+    texts = query.texts and [[*dict.fromkeys(map(tuple, query.texts[0]))]]
+    return query._replace(contexts=contexts, texts=texts)
 
 
 def _context_influence(guesser: Guesser, query: Queries) -> tuple[Array, Array]:

@@ -11,15 +11,16 @@ from typing import Any
 import numpy as np
 
 from .._util.jit import Array
+from ..errors import NoEncoderError
 
 try:
     import huggingface_hub
     import torch
     import transformers
 except ImportError as error:
-    raise ImportError(
+    raise NoEncoderError(
         "Guessing with an encoder needs torch and transformers: pip install "
-        "'gensim-fewshot[encoder]'. To go on without it, call fit_memory(encoder=False)."
+        "'gensim-fewshot[encoder]'"
     ) from error
 
 _SAFE = {"trust_remote_code": False}
@@ -61,6 +62,8 @@ def _load(name: str, revision: str) -> "LanguageModel":
                 "with. Call fit_memory(encoder=FOLDER) with its new place."
             )
         options = _SAFE
+    verbosity = transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity_error()  # its report on unused weights alarms people
     try:
         model, loaded = transformers.AutoModelForMaskedLM.from_pretrained(
             name, use_safetensors=True, output_loading_info=True, **options
@@ -72,6 +75,10 @@ def _load(name: str, revision: str) -> "LanguageModel":
             f"Cannot load the encoder {name!r}. It must be a masked language model with "
             f"safetensors weights, and need no code of its own. {reason}"
         ) from None
+    finally:
+        transformers.logging.set_verbosity(verbosity)
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        raise ValueError(f"The encoder {name!r} has no tokenizer. Save that to its folder too.")
     if loaded["missing_keys"] or tokenizer.mask_token_id is None or model.config.is_encoder_decoder:
         raise ValueError(
             f"The encoder {name!r} cannot fill in a masked word. Models for sentences or for "

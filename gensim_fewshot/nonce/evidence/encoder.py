@@ -115,10 +115,10 @@ class Encoder(Source):
         if os.path.isdir(folder := os.path.expanduser(name)):
             name = os.path.abspath(folder)
         source = cls(name, language_model.revision_of(name))
-        source._bridge(space)
+        source.bridge(space)
         return source
 
-    def _bridge(self, space: Space) -> Bridge:
+    def bridge(self, space: Space) -> Bridge:
         from .. import language_model
 
         if self not in space.derived:
@@ -128,7 +128,7 @@ class Encoder(Source):
 
     def read(self, clues: Clues) -> Reading:
         space, queries = clues.space, clues.queries
-        bridge = self._bridge(space)
+        bridge = self.bridge(space)
         passages = [list(self._passages(space, queries, i)) for i in range(len(queries.own))]
         means, tokens, shares = bridge.read(passages, queries.own)
         means = clues.typical.apart(means)
