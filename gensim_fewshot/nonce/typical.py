@@ -11,6 +11,8 @@ import numpy as np
 from .._util.jit import Array
 from .._util.linalg import dots, nearest, unit
 
+_COLLAPSED = 0.8, 0.92  # the rare words' mean cosine, as they go from trained to barely trained
+
 
 class Typical(NamedTuple):
     """The common direction, and a trained vector's cosine to it. Either may be given by word."""
@@ -44,6 +46,7 @@ class Crowd:
     def __init__(self, rows: Array, units: Array, sound: Array) -> None:
         self._rows, self._units, self._sound = rows, units, sound & units.any(axis=1)
         self._sum, self._sound_sum = units.sum(axis=0), units[self._sound].sum(axis=0)
+        self._size = np.count_nonzero(units.any(axis=1))
         self._inverses: dict[float, Array] = {}
 
     def _own(self, own: Array) -> tuple[Array, Array]:
@@ -55,8 +58,13 @@ class Crowd:
     def typical(self, own: Array) -> Typical:
         units, sound = self._own(own)
         direction = unit(self._sum - units)
-        total = dots(self._sound_sum - units * sound, direction)[:, None]
-        cosine = total / np.maximum(self._sound.sum() - sound, 1)
+        sums, count = self._sound_sum - units * sound, self._sound.sum() - sound
+        cosine = dots(sums, direction)[:, None] / np.maximum(count, 1)
+        others = self._size - units.any(axis=1, keepdims=True) - count
+        tail = dots(self._sum - units - sums, direction)[:, None] / np.maximum(others, 1)
+        # After little training, rare words have barely left that direction. At the usual angle they
+        # would bury a guess's true neighbours, so it stands further off, as the best words do.
+        cosine -= np.maximum(tail - cosine, 0) * np.interp(tail, _COLLAPSED, [0, 0.5])
         return Typical(direction, np.clip(cosine, 0, 0.9999).astype(np.float32))
 
     @cached_property
