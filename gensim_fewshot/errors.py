@@ -22,6 +22,10 @@ class NoMentionError(FixableError):
     fix = "Use the word itself, or ___, to mark its place. Each string is a whole sentence."
 
 
+class NoSpellingError(NoMentionError):
+    fix = "Give a sentence that uses it."
+
+
 class NotFittedError(FixableError):
     fix = "Call fit_memory(corpus) first."
 

@@ -75,7 +75,7 @@ class KeyedVectors(stock.KeyedVectors):
     def infer_nonce(
         self,
         word: str,
-        sentences: Sentences,
+        sentences: Sentences | None = None,
         *,
         method: str = "learned",
         use_spelling: bool = True,
@@ -87,7 +87,7 @@ class KeyedVectors(stock.KeyedVectors):
     def add_nonce(
         self,
         word: str,
-        sentences: Sentences,
+        sentences: Sentences | None = None,
         *,
         method: str = "learned",
         use_spelling: bool = True,
@@ -100,8 +100,9 @@ class KeyedVectors(stock.KeyedVectors):
         ----------
         word : str
             A phrase such as "black hole" is stored as "black_hole".
-        sentences : str, or iterable of str or of token lists
-            As people type them. The word itself, or ___, marks its place.
+        sentences : str, or iterable of str or of token lists, optional
+            As people type them. The word itself, or ___, marks its place. With none, the word is
+            guessed from its spelling.
         method : {"learned", "mem2vec", "alacarte", "additive"}
         use_spelling : bool
             Whether "learned" may draw on known words that are spelled alike.
@@ -113,7 +114,8 @@ class KeyedVectors(stock.KeyedVectors):
         Raises
         ------
         ValueError
-            If the word exists, is in no sentence, or has no known word near it. Nothing changes.
+            If the word exists, is in no sentence, or has no known word near it; or if there is only
+            its spelling, and that says nothing. Nothing changes.
         """
         examples = {key_for(word): sentences}
         added = self.add_nonces(
@@ -124,18 +126,20 @@ class KeyedVectors(stock.KeyedVectors):
     @takes_turn
     def add_nonces(
         self,
-        examples: Mapping[str, Sentences],
+        examples: Mapping[str, Sentences | None] | Iterable[str],
         *,
         method: str = "learned",
         use_spelling: bool = True,
         like: Like | Mapping[str, Like] = None,
         replace: bool = False,
+        partial: bool = False,
     ) -> dict[str, Array]:
         """`add_nonce` for a mapping of words to sentences: all or none. Returns vectors by key.
 
-        `like` is one hint for all the words, or a mapping of some of them to their hints.
+        A list of words is guessed from spelling. `like` is one hint for all the words, or a mapping
+        of some of them to their hints. With `partial`, words without evidence are left out.
         """
-        return new_words.add(self, examples, method, use_spelling, like, replace)
+        return new_words.add(self, examples, method, use_spelling, like, replace, partial)
 
     @takes_turn
     def add_unknown_words(
@@ -156,7 +160,7 @@ class KeyedVectors(stock.KeyedVectors):
     def explain_nonce(
         self,
         word: str,
-        sentences: Sentences,
+        sentences: Sentences | None = None,
         *,
         use_spelling: bool = True,
         like: Like = None,

@@ -79,7 +79,8 @@ class Explanation:
     """Why a word gets the vector that it does.
 
     `confidence` is the probability that its true vector is among the guess's `top` nearest words.
-    It is None until the vectors have been fitted on enough text to calibrate it.
+    It is None until the vectors have been fitted on enough text to calibrate it, and for a word
+    without a sentence.
     """
 
     word: str
@@ -91,8 +92,15 @@ class Explanation:
     confidence: float | None
     top: int
     encoder_words: Scored | None = None  # those that an encoder expects there, with their shares
+    spelling_rules: list[str] = field(default_factory=list)  # how each of the matches was reached
 
     def __str__(self) -> str:
+        spelling = f"  spelling:    {_listed(self.spelling_matches)}"
+        if self.spelling_rules:
+            spelling += f"\n  reached by:  {'; '.join(map(printable, self.spelling_rules[:3]))}"
+        if not self.occurrences:
+            near = _listed(self.neighbours)
+            return f"{printable(self.word)}, with no sentence\n  neighbours:  {near}\n{spelling}"
         confidence = "unknown until the vectors are fitted on enough text"
         if self.confidence is not None:
             confidence = (
@@ -105,7 +113,7 @@ class Explanation:
             f"  neighbours:  {_listed(self.neighbours)}\n"
             f"  context:     {_listed(self.context_words)}\n"
             f"  memory:      {_listed(self.prototypes)}\n{encoder}"
-            f"  spelling:    {_listed(self.spelling_matches)}\n"
+            f"{spelling}\n"
             f"  confidence:  {confidence}"
         )
 

@@ -75,7 +75,7 @@ def test_every_vector_format_is_read_and_written(wv, name):
         ("smooth m --clusters text -o latin", "--overwrite"),
         ("refit m --corpus text -o latin", "--overwrite"),
         ("evaluate m --corpus text --plot old.png", "--overwrite"),
-        ("add m blick -o out", "either"),
+        ("add m -o out", "either"),
         ("add m blick elsewhere -o out", "none of its sentences"),
         ("add m blick blick -o missing/out", "does not exist"),
         ("similar m qqq", "not in m"),

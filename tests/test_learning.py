@@ -10,7 +10,6 @@ from scipy.special import expit, log_expit, log_softmax
 from gensim_fewshot._util.linalg import dots, nearest, unit
 from gensim_fewshot.corpus.contexts import RADIUS, from_sentences
 from gensim_fewshot.nonce import confidence, features, memory, network
-from gensim_fewshot.nonce.evidence.spelling import SpellingIndex
 from gensim_fewshot.nonce.parts import Part
 from gensim_fewshot.nonce.space import Space
 from gensim_fewshot.nonce.typical import Typical
@@ -129,13 +128,3 @@ def test_confidence_is_calibrated_on_fresh_cases(random):
     chances = expit(signals @ [-1, 2, 0, -0.5])
     coefficients = confidence.regress(signals[:4000], random.random(4000) < chances[:4000])
     assert np.abs(expit(signals[4000:] @ coefficients) - chances[4000:]).mean() < 0.02
-
-
-def test_spelling_search():
-    words = ["smelter", "Smelting", "violin", 7, "", "мир", *(f"filler{i}" for i in range(200))]
-    index = SpellingIndex(words, np.arange(len(words)))
-    rows, scores = index.search(
-        ["smelters", "SMELTING", "миры", "qqq", None], np.array([-1, 1, -1, -1, -1]), 21
-    )
-    assert rows[np.arange(3), scores[:3].argmax(axis=1)].tolist() == [0, 0, 5]
-    assert scores[3].max() < 0.2 and not scores[4].any()

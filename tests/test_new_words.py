@@ -69,7 +69,7 @@ def test_very_many_sentences(wv):
     ("word", "sentences", "options", "message"),
     [
         ("blick", "the metal1", {}, "none of its sentences"),
-        ("blick", [], {}, "none of its sentences"),
+        ("blick", [], {}, "spelling says nothing"),
         ("metal1", "the metal1 to", {}, "already has"),
         ("blick", "qqq blick zzz", {}, "no evidence"),
         ("metal1s", "metal1s", {}, "no evidence"),
@@ -77,7 +77,7 @@ def test_very_many_sentences(wv):
         ("blick", "the blick", {"method": "magic"}, "method must be"),
         ("", "the ___", {}, "must be a string"),
         (None, "the ___", {}, "must be a string"),
-        ("blick", None, {}, "must be a string or a list"),
+        ("blick", 5, {}, "must be a string or a list"),
         ("blick", [b"the blick"], {}, "must be a string or a list"),
     ],
 )

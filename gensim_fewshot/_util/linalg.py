@@ -22,6 +22,12 @@ def dots(first: Array, second: Array) -> Array:
     return np.einsum("...i,...i->...", first, second)
 
 
+def dots_at(first: Array, some: Array, second: Array, others: Array) -> Array:
+    """dots(first[some], second[others]), with no copy."""
+    _dots_at(first, some, second, others, out := np.empty(len(some), np.float32))
+    return out
+
+
 def softmax(scores: Array) -> Array:
     weights = np.exp(scores - scores.max(axis=-1, keepdims=True, initial=-1e30))
     return weights / np.maximum(weights.sum(axis=-1, keepdims=True), 1e-30)
@@ -77,6 +83,20 @@ def dot(first: Array, second: Array) -> Any:
 def add_scaled(total: Array, weight: Any, vector: Array) -> None:
     for i in range(len(total)):
         total[i] += weight * vector[i]
+
+
+@kernel
+def add_rows(totals: Array, places: Array, weights: Array, table: Array, picks: Array) -> None:
+    """totals[places] += weights * table[picks], with no copy, and with repeated places added up."""
+    for i in range(len(places)):
+        if weights[i]:
+            add_scaled(totals[places[i]], weights[i], table[picks[i]])
+
+
+@kernel
+def _dots_at(first: Array, some: Array, second: Array, others: Array, out: Array) -> None:
+    for i in range(len(out)):
+        out[i] = dot(first[some[i]], second[others[i]])
 
 
 @kernel

@@ -12,6 +12,7 @@ from . import new_words, rare_words, training
 _FIXES = {
     errors.WordExistsError: "Pass --replace to overwrite it.",
     errors.NoMentionError: "Use the word itself, or ___, to mark its place.",
+    errors.NoSpellingError: "The add command can learn it from a sentence.",
     errors.NotFittedError: "Run the fit command first.",
     errors.NoCountsError: "Pass --counts TRAINING_TEXT.",
     errors.NoEncoderError: "To go on without it, run the fit command with --no-encoder.",

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from ..errors import NoSpellingError
 from ..reports import printable
 from . import options
 from .options import COUNT, INPUT, OUTPUT, given, show
@@ -26,9 +27,9 @@ from .options import COUNT, INPUT, OUTPUT, given, show
 def add(
     model: Path, word: str | None, sentences: tuple[str, ...], corpus: Path | None, **how: Any
 ) -> None:
-    """Add WORD from SENTENCES that use it, or every unknown word of a corpus."""
-    if not sentences if corpus is None else word is not None:
-        raise click.UsageError("Give either a WORD and its SENTENCES, or --corpus.")
+    """Add WORD from its spelling and any SENTENCES, or every unknown word of a corpus."""
+    if (word is None) == (corpus is None):
+        raise click.UsageError("Give either a WORD and any SENTENCES that use it, or --corpus.")
     min_count, replace, like = how.pop("min_count"), how.pop("replace"), how.pop("like") or None
     if like and corpus is not None:
         raise click.UsageError("--like is a hint for one WORD, and cannot go with --corpus.")
@@ -74,27 +75,37 @@ def fit(model: Path, corpus: Path | None, encoder: str | None, no_encoder: bool)
 @click.option("--topn", type=COUNT, default=10)
 @options.as_json
 def similar(model: Path, word: str, topn: int) -> None:
-    """List the words nearest to WORD."""
+    """List the words nearest to WORD. An unknown one is guessed from its spelling."""
     from ..text.matching import Matcher, key_for
     from .models import open_model
 
     wv = open_model(model, given("trusted")).wv
     row = wv.key_to_index[word] if word in wv else Matcher(wv.key_to_index).row(key_for(word))
-    if row < 0:
-        raise ValueError(f"{word!r} is not in {model}. The add command can teach it.")
-    near = wv.most_similar(wv.index_to_key[row], topn=topn)
+    if row >= 0:
+        near = wv.most_similar(wv.index_to_key[row], topn=topn)
+    else:
+        try:
+            report = wv.explain_nonce(word, topn=topn)
+        except NoSpellingError:
+            raise NoSpellingError(
+                f"{word!r} is not in {model}, and its spelling says nothing"
+            ) from None
+        near, rule = report.neighbours, "".join(f": {rule}" for rule in report.spelling_rules[:1])
+        click.echo(
+            printable(f"{word!r} is not in the model; guessed from its spelling{rule}"), err=True
+        )
     show(near, "\n".join(f"{score:.3f}\t{printable(key)}" for key, score in near))
 
 
 @click.command()
 @options.model
 @click.argument("word")
-@click.argument("sentences", nargs=-1, required=True)
+@click.argument("sentences", nargs=-1)
 @options.spelling
 @options.like
 @options.as_json
 def explain(model: Path, word: str, sentences: tuple[str, ...], **how: Any) -> None:
-    """Show where SENTENCES would put WORD, why, and how sure that is."""
+    """Show where its spelling and any SENTENCES would put WORD, why, and how sure that is."""
     from .models import open_model
 
     show(open_model(model, given("trusted")).wv.explain_nonce(word, sentences, **how))

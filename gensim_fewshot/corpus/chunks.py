@@ -32,6 +32,12 @@ def spans(starts: Array, lengths: Array) -> Array:
     return np.asarray(np.arange(bounds[-1]) + np.repeat(starts - bounds[:-1], lengths))
 
 
+def runs(values: Array) -> tuple[Array, Array]:
+    """Where each run of equal values starts, and its length. None is negative."""
+    starts = np.flatnonzero(np.diff(values, prepend=-1))
+    return starts, np.diff(starts, append=len(values))
+
+
 def cut_chunks(pieces: Iterable[tuple[Array, Array]]) -> Iterator[Chunk]:
     """Regroup (ids, sentence ends) pieces. A sentence may run on from one piece into the next.
 

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,9 @@ import numpy as np
 from .._util.jit import Array
 from ..corpus.contexts import sample_contexts
 from ..corpus.sources import Corpus
-from ..errors import WordExistsError
+from ..errors import NoSpellingError, WordExistsError
 from ..files.schema import INFERRED
+from ..nonce.methods import METHODS
 from ..nonce.space import Queries
 from ..text.matching import Examples, Sentences, key_for
 from .fits import guesser_of, read
@@ -32,8 +33,14 @@ def _likes(words: Sequence[Any], like: Any) -> list[Any]:
 
 
 def guess(
-    wv: Vectors, examples: Examples, method: str, use_spelling: bool, like: Any
+    wv: Vectors,
+    examples: Examples,
+    method: str,
+    use_spelling: bool,
+    like: Any,
+    partial: bool = False,
 ) -> tuple[Queries, Array]:
+    """If the result may be `partial`, a word of which nothing is known gets zero."""
     guesser = guesser_of(wv)
     guesser.check(method)
     queries = guesser.queries(examples, use_spelling)
@@ -44,26 +51,34 @@ def guess(
         hints = map(guesser.hint, likes, (word for word, _ in examples))
         queries = queries._replace(hints=np.array(list(hints)))
     vectors = guesser.guess(queries, method).astype(wv.vectors.dtype, copy=False)
-    usable = vectors.any(axis=1) & np.isfinite(vectors).all(axis=1)
-    if not usable.all():
-        raise ValueError(
-            f"There is no evidence for {examples[usable.argmin()][0]!r}: the model knows none "
-            "of the words around it. Give a sentence with some common words."
-        )
+    vectors[~np.isfinite(vectors).all(axis=1)] = 0
+    if not partial and len(lacking := np.flatnonzero(~vectors.any(axis=1))):
+        word = repr(examples[lacking[0]][0])
+        others = f" (nor for {len(lacking) - 1:,} more; partial=True would leave them out)"
+        problem = f"There is no evidence for {word}{others * (len(lacking) > 1)}"
+        if queries.contexts.sizes[lacking[0]]:
+            raise ValueError(
+                f"{problem}: the model knows none of the words around it. Give a sentence with "
+                "some common words, or no sentence to go by its spelling."
+            )
+        if use_spelling and METHODS[method].spelled:
+            raise NoSpellingError(f"{problem}: its spelling says nothing of its meaning")
+        unused = f"the method {method!r} does not use it" if use_spelling else "it is switched off"
+        raise NoSpellingError(f"{problem}: there is only its spelling, and {unused}")
     return queries, vectors
 
 
 def add(
     wv: Vectors,
-    examples: Mapping[str, Sentences],
+    examples: Mapping[str, Sentences | None] | Iterable[str],
     method: str,
     use_spelling: bool,
     like: Any,
     replace: bool,
+    partial: bool,
 ) -> dict[str, Array]:
-    if not isinstance(examples, Mapping):
-        raise ValueError(f"Expected a mapping of words to sentences, not {examples!r:.60}.")
-    keys = [key_for(word, wv.key_to_index) for word in examples]
+    pairs = _pairs(examples)
+    keys = [key_for(word, wv.key_to_index) for word, _ in pairs]
     for key, times in Counter(keys).items():
         if times > 1:
             raise ValueError(f"{key!r} is given {times} times. Pool its sentences.")
@@ -71,9 +86,25 @@ def add(
             raise WordExistsError(f"{key!r} already has a vector")
     if not keys:
         return {}
-    queries, vectors = guess(wv, list(examples.items()), method, use_spelling, like)
-    _store(wv, keys, vectors, queries.contexts.sizes)
+    queries, vectors = guess(wv, pairs, method, use_spelling, like, partial)
+    found = np.flatnonzero(vectors.any(axis=1))
+    keys, vectors = [keys[i] for i in found.tolist()], vectors[found]
+    if keys:
+        _store(wv, keys, vectors, np.maximum(queries.contexts.sizes[found], 1))
     return dict(zip(keys, vectors, strict=True))
+
+
+def _pairs(examples: Any) -> Examples:
+    if isinstance(examples, Mapping):
+        return list(examples.items())
+    if isinstance(examples, Iterable) and not isinstance(examples, str | bytes):
+        words = list(examples)
+        # A table's cells are as likely to be sentences by word, and would be misread.
+        if all(isinstance(word, str) for word in words) and not hasattr(examples, "items"):
+            return [(word, None) for word in dict.fromkeys(words)]
+    raise ValueError(
+        f"Expected a mapping of words to sentences, or a list of words, not {examples!r:.60}."
+    )
 
 
 def _store(wv: Vectors, keys: Sequence[Any], vectors: Array, counts: Array) -> None:

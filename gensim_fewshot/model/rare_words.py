@@ -15,8 +15,8 @@ from ..files.staging import read_whole
 from ..nonce.guesser import Guesser
 from ..nonce.memory import DEFAULT_SIZE
 from ..nonce.settings import Settings
+from ..rare import refit as refitting
 from ..rare import smoothing
-from ..rare.refit import Refitter
 from ..reports import RareWordReport
 from ..text.reading import is_path
 from . import fits
@@ -78,12 +78,9 @@ def refit(wv: Vectors, corpus: Any, rare_count: int, counts: Any) -> RareWordRep
     if "adapter" not in fits.read_fit(wv):
         fits.fit(wv, text, DEFAULT_SIZE, 1, Settings())
     guesser = Guesser(fits.space_of(wv), fits.read_fit(wv).base)
-    refitter = Refitter(guesser, rows, frequencies, seen, text.chunks(usable))
-    vectors, spelling, trained = refitter.refit()
+    vectors = refitting.refit(guesser, rows, frequencies, seen, text.chunks(usable))
     moved = vectors.any(axis=1)
-    weights = {"spelling_weight_from_count": spelling, "old_vector_weight_from_count": trained}
-    settings = {"rare_count": rare_count, **weights}
-    return _rewrite(wv, rows[moved], vectors[moved], int(rare.sum()), settings)
+    return _rewrite(wv, rows[moved], vectors[moved], int(rare.sum()), {"rare_count": rare_count})
 
 
 def _usable(wv: Vectors) -> Array:

@@ -58,7 +58,7 @@ class Guesser:
         return np.asarray(unit(self.space.rows(np.array(rows, int))).sum(axis=0))
 
     def guess(self, queries: Queries, method: str = "learned") -> Array:
-        """Vectors of a typical length; zero for a word whose contexts say nothing."""
+        """Vectors of a typical length; zero for a word of which nothing is known."""
         self.check(method)
         batches = progress_bar(queries.batches(), "guessing", -(-len(queries.own) // BATCH))
         found = [unit(METHODS[method].guess(self.space, self.fit, batch)) for batch in batches]

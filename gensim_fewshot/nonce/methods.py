@@ -11,7 +11,7 @@ from .space import Queries, Space
 
 
 class Method(NamedTuple):
-    """`guess` gives a vector of any length for each word, or zero if its contexts say nothing."""
+    """`guess` gives a vector of any length for each word, or zero if nothing is known of it."""
 
     guess: Callable[[Space, Fit, Queries], Array]
     needs: str | None = None  # the kind of part that it cannot do without
@@ -19,7 +19,8 @@ class Method(NamedTuple):
 
 
 def _learned(space: Space, fit: Fit, queries: Queries) -> Array:
-    return mixer.combine(space, fit, queries, evidence.gather(space, fit, queries))
+    found = evidence.gather(space, fit, queries) if len(queries.contexts.places) else None
+    return mixer.combine(space, fit, queries, found)
 
 
 def _additive(space: Space, fit: Fit, queries: Queries) -> Array:

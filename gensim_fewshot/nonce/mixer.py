@@ -6,6 +6,7 @@ from .._util.jit import Array
 from .._util.linalg import blend, dots, row_norms, unit
 from . import network
 from .evidence import Evidence
+from .evidence.affixes import spell
 from .parts import Fit, Part
 from .space import Queries, Space
 from .study import Study
@@ -29,16 +30,28 @@ def mix(fit: Fit, evidence: Evidence) -> Array:
     return shares
 
 
-def combine(space: Space, fit: Fit, queries: Queries, evidence: Evidence) -> Array:
-    """The guesses, of unit length; zero for a word with no hint whose contexts say nothing."""
-    guesses = blend(mix(fit, evidence) * evidence.usable[:, None], evidence.vectors)
-    if "typical" in fit and "mixer" not in fit:  # a mixer has learned to do as much
-        guesses = space.crowd.damp(guesses, queries.own, fit["typical"].settings["crowding"])
+def combine(space: Space, fit: Fit, queries: Queries, evidence: Evidence | None) -> Array:
+    """The guesses, of unit length; zero for a word of which nothing is known.
+
+    A word without sentences goes by its spelling. If no word has any, no `evidence` is needed.
+    """
+    if evidence is None:
+        guesses = np.zeros((len(queries.own), space.vectors.shape[1]), np.float32)
+        typical = space.crowd.typical(queries.own)
+    else:
+        guesses = blend(mix(fit, evidence) * evidence.usable[:, None], evidence.vectors)
+        typical = evidence.typical
+        if "typical" in fit and "mixer" not in fit:  # a mixer has learned to do as much
+            guesses = space.crowd.damp(guesses, queries.own, fit["typical"].settings["crowding"])
+    bare = np.flatnonzero(queries.contexts.sizes == 0)
+    if any(queries.spellings[i] is not None for i in bare.tolist()):
+        guesses[bare] = space.crowd.typical(queries.own[bare]).place(
+            spell(space, fit, queries, bare)
+        )
     if queries.hints is not None:
         weights = HINT * np.clip(queries.contexts.sizes, 1, 16, dtype=np.float32)[:, None] ** -0.25
-        apart = evidence.typical.apart
-        guesses = unit(apart(guesses)) + weights * unit(apart(queries.hints))
-    return evidence.typical.place(guesses)
+        guesses = unit(typical.apart(guesses)) + weights * unit(typical.apart(queries.hints))
+    return typical.place(guesses)
 
 
 def learn(

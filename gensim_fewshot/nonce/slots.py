@@ -12,7 +12,7 @@ import numpy as np
 
 from .._util.jit import Array, helper, kernel
 from .._util.linalg import add_scaled, top_k, unit
-from ..corpus.chunks import Chunk, hash_words, offsets, spans
+from ..corpus.chunks import Chunk, hash_words, offsets, runs, spans
 from ..corpus.contexts import Contexts, locate_slots, pick_slots
 from ..corpus.cues import AROUND, cue_bin
 from .parts import Fit, Part
@@ -147,17 +147,11 @@ def _events(
     return events
 
 
-def _runs(values: Array) -> tuple[Array, Array]:
-    """Where each run of equal values starts, and its length."""
-    starts = np.flatnonzero(np.diff(values, prepend=-1))
-    return starts, np.diff(starts, append=len(values))
-
-
 def _pack(events: Array, settings: SlotSettings, random: np.random.Generator) -> tuple[Array, ...]:
     """The keys of the slots that have enough fillers, their sizes, and their entries."""
-    firsts, counts = _runs(events)
+    firsts, counts = runs(events)
     pairs = events[firsts]
-    starts, sizes = _runs(pairs >> _BITS)
+    starts, sizes = runs(pairs >> _BITS)
     starts, sizes = starts[sizes >= settings.least], sizes[sizes >= settings.least]
     lengths, full = np.minimum(sizes, settings.most), sizes > settings.most
     entries = spans(starts, lengths)

@@ -12,7 +12,7 @@ from ..errors import NoMentionError
 from .characters import fold, is_letter, is_unspaced, joins, lower, parted, unify
 
 Sentences = str | Iterable[str | Sequence[Any]]
-Examples = Sequence[tuple[str, Sentences]]
+Examples = Sequence[tuple[str, Sentences | None]]
 
 PLACEHOLDER = "___"
 UNKNOWN, SLOT = -1, -2
@@ -164,9 +164,15 @@ class Matcher:
         return rows
 
     def find(self, examples: Examples, required: bool = True) -> list[list[Marked]]:
-        """The sentences that mention each word. If `required`, it must occur in one of them."""
-        groups = []
+        """The sentences that mention each word. If `required`, it must occur in one of them.
+
+        That does not hold for a word that is given none.
+        """
+        groups: list[list[Marked]] = []
         for word, sentences in examples:
+            if sentences is None or (isinstance(sentences, list | tuple) and not sentences):
+                groups.append([])
+                continue
             needle = fold(key_for(word))
             needle = " ".join(needle.replace("_", " ").split()) or needle
             marked = (self._mark(needle, each) for each in _as_sentences(word, sentences))

@@ -10,6 +10,8 @@ from ..._util.jit import Array, kernel
 from ..._util.linalg import add_scaled, blend, dot, dots, softmax, unit
 from ...corpus.contexts import Contexts
 from .. import alacarte, memory
+from ..spelling.letters import spelling_of
+from ..spelling.ngrams import Ngrams
 from .source import Clues, Reading, Source
 
 
@@ -71,6 +73,44 @@ class Echo(Source):
         sums, table = np.zeros_like(clues.lead), unit(clues.space.rows(rows))
         _add_echoes(table, local, clues.lead, np.float32(self.sharpness), sums)
         return Reading({"context": unit(sums)})
+
+
+@dataclass(frozen=True)
+class Spelling(Source):
+    """Two views: the words with n-grams in common, and the same favouring those that suit."""
+
+    name = "spelling"
+    retired = True
+    matches: int = 21  # one of which may be the word itself
+    power: int = 3  # on their likeness, so that one close relative outweighs many distant ones
+    sharpness: float = 6  # of the preference for those that suit the context
+
+    def read(self, clues: Clues) -> Reading:
+        space, queries = clues.space, clues.queries
+        # Not empty: numpy's einsum can give NaN for a sum over nothing.
+        rows, scores = np.full((len(queries.own), 1), space.head[0]), 0 * clues.lead[:, :1]
+        if any(word is not None for word in queries.spellings):
+            if self.name not in space.indexes:
+                known = [spelling_of(space.words[row]) for row in space.head.tolist()]
+                space.indexes[self.name] = Ngrams(known, 1_500)
+            spellings = list(map(spelling_of, queries.spellings))
+            places, scores = space.indexes[self.name].search(spellings, self.matches)
+            scores[(rows := space.head[places]) == queries.own[:, None]] = 0
+        # Half trust at the frequency of the least of the words that count as well trained.
+        least = space.shares[space.head[min(len(space.head) // 3, 50_000)]]
+        trust, values = space.shares[rows] / (space.shares[rows] + least), unit(space.rows(rows))
+        odds = {"alike": scores**self.power * trust}
+        odds["fitting"] = odds["alike"] * np.exp(self.sharpness * dots(values, clues.lead[:, None]))
+        views, signals = {}, {"found": np.sign(scores.sum(axis=1))}
+        for name, weights in odds.items():
+            weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-20)
+            views[name] = blend(weights, values)
+            signals[f"{name}.likeness"] = 2 * dots(weights, scores)
+            signals[f"{name}.trust"] = 2 * dots(weights, trust)
+        # With no mixer to ask, spelling counts so far as it is close and suits the context.
+        close = np.clip(2.5 * signals["fitting.likeness"] - 2, 0, 1.5)
+        unfitted = {"fitting": close * np.clip(5 * dots(clues.mean, views["fitting"]), 0, 1)}
+        return Reading(views, signals, True, unfitted, words=(rows, odds["fitting"]))
 
 
 @kernel

@@ -37,7 +37,9 @@ class Reading(NamedTuple):
     graded: bool = False  # whether the views' lengths are signals too
     unfitted: Mapping[str, Array | float] = {}  # the views' weights while there is no mixer
     corrections: Mapping[str, Array | float] = {}  # weights to add to the mixer's
-    words: tuple[Array, ...] = ()  # if the views rest on known words: (n, k) rows and weights
+    words: tuple[
+        Array, ...
+    ] = ()  # the rows and weights of known words behind the views, to explain
 
 
 def conflict(view: Array, lead: Array, shots: Array | int) -> Array:

@@ -1,0 +1,1 @@
+"""What a word's spelling says of its vector, learned from the vocabulary alone."""

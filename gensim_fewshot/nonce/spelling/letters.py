@@ -1,0 +1,76 @@
+"""Words as arrays of letters, and sorted tables of their hashes, for kernels to search."""
+
+import re
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..._util.jit import Array, helper, scramble
+from ...corpus.chunks import hash_words, offsets
+from ...text.characters import fold
+
+_LONGEST = 48  # characters of a word; long keys such as URLs would only fill the indexes
+_NO_DIGITS = re.compile(r"\D+")
+
+
+class Letters(NamedTuple):
+    """Word i is codes[bounds[i] : bounds[i + 1]]."""
+
+    codes: Array
+    bounds: Array
+    numbers: Array  # a hash of each word's digits; 0 if it has none
+
+
+def spelling_of(word: Any) -> str:
+    """Without case. Only strings have one."""
+    return fold(word[:_LONGEST]) if isinstance(word, str) else ""
+
+
+def codes_of(text: str) -> Array:
+    return np.frombuffer(bytearray(text, "utf-32-le", "surrogatepass"), np.uint32)
+
+
+def letters_of(spellings: Sequence[str]) -> Letters:
+    codes = codes_of("".join(spellings))
+    bounds = offsets(np.fromiter(map(len, spellings), np.int64, len(spellings)))
+    numbers = hash_words([_NO_DIGITS.sub("", each) for each in spellings])
+    return Letters(codes, bounds, numbers)
+
+
+@helper
+def extend(digest: Any, code: Any) -> Any:
+    return scramble(np.uint64(digest) + np.uint64(code))
+
+
+@helper
+def digest_of(codes: Array, start: int, end: int, kind: int) -> Any:
+    digest = scramble(kind + 1)
+    for at in range(start, end):
+        digest = extend(digest, codes[at])
+    return digest
+
+
+class Table(NamedTuple):
+    """Sorted integers whose top bits are a hash. Those that begin with b start at starts[b]."""
+
+    entries: Array
+    starts: Array
+    shift: int
+
+
+def table_of(entries: Array) -> Table:
+    """`entries` are sorted."""
+    bits = max(len(entries).bit_length() - 1, 1)
+    sizes = np.bincount((entries >> np.uint64(64 - bits)).astype(np.int64), minlength=1 << bits)
+    return Table(entries, offsets(sizes).astype(np.int32), 64 - bits)
+
+
+@helper
+def find(table: Table, digest: Any, low: int) -> int:
+    """The first entry that equals `digest` but for its `low` bits, or -1."""
+    bucket, wanted = np.int64(digest >> np.uint64(table.shift)), digest >> np.uint64(low)
+    for at in range(table.starts[bucket], table.starts[bucket + 1]):
+        if table.entries[at] >> np.uint64(low) == wanted:
+            return at
+    return -1

@@ -1,0 +1,90 @@
+"""Weigh a word's relatives, by a small network that the vocabulary itself teaches.
+
+It is fitted by least squares, and the weights sum to less than 1. The length of the result is
+therefore the cosine to the true vector that can be expected.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ..._util.jit import Array
+from ..._util.linalg import add_rows, dots_at, unit
+from ...corpus.chunks import offsets, spans
+from .. import network
+from ..network import Weights
+from .rules import Relatives, Rules
+
+_TEACHERS = 2_500
+_DROPPED = 0.3
+_TYPOS = 8  # the commonest one in so many of those are mistyped, if they are long
+_HIDDEN, _BATCH, _STEPS = 24, 96, 250
+# The log odds of a relative before any learning, which is what a tiny vocabulary is left with.
+_START = {"constant": -5, "reliability": 1, "likeness": 2, "stem of word": 2}
+
+
+def table(relatives: Relatives, names: Sequence[str]) -> Array:
+    return np.array([relatives.features[name] for name in names], np.float32).T
+
+
+def weigh(weights: Weights, inputs: Array, owners: Array) -> tuple[Array, Array, Array]:
+    """Each relative's weight, the factor on its rule's change, and the network's hidden layer."""
+    outputs, hidden = network.forward(weights, inputs)
+    odds = np.exp(np.clip(outputs[:, 0], -30, 30))
+    shares = odds / (1 + np.bincount(owners, odds)[owners])
+    return shares.astype(np.float32), 1 + outputs[:, 1], hidden
+
+
+def total(
+    vectors: Array, owners: Array, weights: Array, count: int, picks: Array | None = None
+) -> Array:
+    """For each of `count` words, the weighted sum of its entries."""
+    sums = np.zeros((count, vectors.shape[1]), np.float32)
+    picks = np.arange(len(owners)) if picks is None else picks
+    add_rows(sums, owners, weights.astype(np.float32), vectors, picks)
+    return sums
+
+
+def learn(rules: Rules) -> tuple[Weights, tuple[str, ...]]:
+    """From well-trained words, but not the commonest, which are irregular. Names the inputs."""
+    space, random = rules.space, np.random.default_rng(1)
+    rows = space.head[len(space.head) // 100 : max(len(space.sound), 2_000)]
+    rows = random.permutation(rows)[:_TEACHERS]
+    words, own = [space.words[row] for row in rows.tolist()], rows.copy()
+    # A vocabulary has few typos, but unknown words have many.
+    for i in np.argsort(-space.shares[rows])[: len(rows) // _TYPOS].tolist():
+        if isinstance(words[i], str) and len(words[i]) > 5 and words[i].isalpha():
+            words[i], own[i] = _mistype(words[i], random), -1
+    relatives = rules.relatives(words, own)
+    inputs = table(relatives, names := tuple(relatives.features))
+    truths = unit(space.crowd.overall.apart(space.rows(rows)))
+    direct = np.array([(_START.get(name, 0), 0) for name in names], np.float32)
+    weights = network.new_layers(direct, _HIDDEN, 0.3, random)
+    sizes = np.bincount(relatives.owners, minlength=len(rows))
+    starts, related = offsets(sizes), np.flatnonzero(sizes)
+    distant = relatives.features["stem of word"] < 0.7
+    steps = min(len(related) // 2, _STEPS)
+    adam = network.Adam(weights, dict.fromkeys(weights, 0.02), steps)
+    for _ in range(steps):
+        batch = random.choice(related, _BATCH)
+        picks, owners = spans(starts[batch], sizes[batch]), np.arange(_BATCH).repeat(sizes[batch])
+        # Unknown words have fewer close relatives, so some of these lose theirs.
+        kept = (random.random(_BATCH) > _DROPPED)[owners] | distant[picks]
+        picks, owners = picks[kept], owners[kept]
+        shares, factors, hidden = weigh(weights, some := inputs[picks], owners)
+        errors = total(relatives.vectors, owners, shares, _BATCH, picks) - truths[batch]
+        errors += total(relatives.changes, owners, shares * factors, _BATCH, picks)
+        by_change = dots_at(errors, owners, relatives.changes, picks)
+        by_share = dots_at(errors, owners, relatives.vectors, picks) + factors * by_change
+        by_odds = by_share - np.bincount(owners, shares * by_share)[owners].astype(np.float32)
+        slopes = shares[:, None] * np.stack([by_odds, by_change], axis=1)
+        adam.step(network.backward(weights, some, hidden, slopes)[0])
+    return weights, names
+
+
+def _mistype(word: str, random: np.random.Generator) -> str:
+    """Drop, double or replace a letter, or swap two."""
+    at = random.integers(1, len(word) - 2)
+    first, second = word[at], word[at + 1]
+    slips = [second, 2 * first + second, word[random.integers(len(word))] + second, second + first]
+    return word[:at] + slips[random.integers(4)] + word[at + 2 :]
