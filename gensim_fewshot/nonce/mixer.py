@@ -45,9 +45,7 @@ def combine(space: Space, fit: Fit, queries: Queries, evidence: Evidence | None)
             guesses = space.crowd.damp(guesses, queries.own, fit["typical"].settings["crowding"])
     bare = np.flatnonzero(queries.contexts.sizes == 0)
     if any(queries.spellings[i] is not None for i in bare.tolist()):
-        guesses[bare] = space.crowd.typical(queries.own[bare]).place(
-            spell(space, fit, queries, bare)
-        )
+        guesses[bare] = spell(space, fit, queries, bare)
     if queries.hints is not None:
         weights = HINT * np.clip(queries.contexts.sizes, 1, 16, dtype=np.float32)[:, None] ** -0.25
         guesses = unit(typical.apart(guesses)) + weights * unit(typical.apart(queries.hints))

@@ -86,7 +86,9 @@ class Crowd:
             gram = (self._units.T @ self._units).astype(np.float64)
             gram[np.diag_indices_from(gram)] += crowding * len(self._units) / len(gram)
             self._inverses[crowding] = np.linalg.inv(gram).astype(np.float32)
-        units = self._own(own)[0]
-        solved = units @ self._inverses[crowding]  # Sherman and Morrison's formula takes it out
-        more = dots(solved, vectors) / np.maximum(1 - dots(solved, units), 1e-6)
-        return vectors @ self._inverses[crowding] + more[:, None] * solved
+        inverse, units = self._inverses[crowding], self._own(own)[0]
+        damped, some = vectors @ inverse, units.any(axis=1)
+        solved = units[some] @ inverse  # Sherman and Morrison's formula takes the own row out
+        more = dots(solved, vectors[some]) / np.maximum(1 - dots(solved, units[some]), 1e-6)
+        damped[some] += more[:, None] * solved
+        return damped
