@@ -1,11 +1,13 @@
 """Li, Wang and de Melo 2018, figures 1 to 3: Rare Words by frequency, with 95% intervals."""
 
 import copy
+from unittest import mock
 
-from common import WORKERS, header, pair_score, parse, row
+from common import WORKERS, header, pair_score, parse, row, timed
 from rare_words import pair_cells, rare_pairs
 
 from gensim_fewshot import BrownClusters, Word2Vec
+from gensim_fewshot.training import cues
 
 BANDS = [(1, 2), (3, 4), (5, 7), (8, 12), (13, 22), (23, 40), (41, 80), (81, 10**9)]
 
@@ -71,8 +73,31 @@ def buckets(data, corpus):
         )
 
 
+def exact(data, corpus):
+    """From our cues to the paper's exact form, one change at a time."""
+    seconds, plain = timed(train, corpus, bigram_buckets=0)
+    header("Cues", "Rare pairs", "Lead over none", "Common words", "Seconds")
+
+    def report(name, seconds, kv):
+        cells = pair_cells(kv, plain, rare_pairs(data, plain))
+        row(name, *cells, data.common_word_score(kv), round(seconds))
+
+    report("None", seconds, plain)
+    report("Default", *timed(train, corpus))
+    changed = {}
+    for name, changes in {
+        "Weight 1, every occurrence": {"RARE_COUNT": 0, "SAMPLE": 0, "TARGET_SAMPLE": 0},
+        "+ fresh negatives for each cue": {"RARE_COUNT": 10**12, "RARE_SHARE": 1},
+        "+ a row for every bin": {"MIN_COUNT": 1, "ROWS_PER_WORD": 10**4, "MAX_ROWS": 10**9},
+    }.items():
+        changed |= changes
+        weight = 1 / cues.RARE_WEIGHT if changed["RARE_COUNT"] else 1  # every word is "rare" then
+        with mock.patch.multiple(cues, **changed):
+            report(name, *timed(train, corpus, bigram_weight=weight))
+
+
 if __name__ == "__main__":
-    parts = {"methods": methods, "buckets": buckets}
+    parts = {"methods": methods, "buckets": buckets, "exact": exact}
     data, options = parse(
         __doc__, parts, shards={"type": int, "default": 1, "help": "of 10M tokens each"}
     )

@@ -117,6 +117,15 @@ def test_spelling_helps_a_poor_sentence_without_any_fit(language, kv):
     assert np.mean([cosine(w) - cosine(w, use_spelling=False) for w in language.hidden]) > 0.2
 
 
+def test_refitting_repairs_a_rare_word_by_its_spelling(language, kv):
+    rare, random = language.hidden, np.random.default_rng(0)
+    counts = dict.fromkeys(kv.index_to_key, 100) | dict.fromkeys(rare, 1)
+    text = [[word, *random.choice(kv.index_to_key, 3)] for word in rare]
+    kv.add_vectors(rare, random.normal(0.6, 1, (len(rare), 40)))
+    assert kv.refit_rare(text, counts=counts).words == rare
+    assert np.mean([unit(kv[w]) @ unit(language.truth[w]) for w in rare]) > 0.7
+
+
 @pytest.mark.parametrize(
     ("word", "options", "message"),
     [
