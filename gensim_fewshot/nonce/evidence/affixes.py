@@ -8,7 +8,7 @@ from ..._util.jit import Array
 from ..._util.linalg import dots_at, row_norms, unit
 from ..parts import Fit, Part
 from ..space import Queries, Space
-from ..spelling import weighing
+from ..spelling.rules import total
 from ..spelling.speller import Speller
 from ..study import Study
 from .source import Clues, Reading, Source, conflict
@@ -65,7 +65,7 @@ class Affixes(Source):
         distinct = (
             unit(space.crowd.damp(guesses, queries.own, self.crowding / 4)) * lengths[:, None]
         )
-        fitting = weighing.total(found.vectors, found.owners, odds, len(shots)) * lengths[:, None]
+        fitting = total(found.vectors, found.owners, odds, len(shots)) * lengths[:, None]
 
         gap = conflict(guesses, clues.lead, shots)
         # No trial has more sentences, so the mixer cannot know how much further they overrule.

@@ -13,8 +13,8 @@ from . import stems
 from .letters import Letters, letters_of, spelling_of
 from .ngrams import Ngrams
 
-_BY_RULE, _INSIDE, _SLIPS, _ALIKE = 11, 4, 2, 8  # relatives of each kind, at most
-_POSTINGS = 300  # a commoner n-gram says too little to be worth a search
+_BY_RULE, _INSIDE, _SLIPS, _ALIKE = 11, 4, 2, 13  # relatives of each kind, at most
+_POSTINGS = 120  # a commoner n-gram says too little to be worth a search
 _CHANGES = 4_096  # the best rules, whose change to a vector is kept
 _DOUBT = 4  # added to a rule's pairs, so that a few lucky ones make no good rule
 _FLOOR = 0.02  # of a pair's weight in that change; unrelated pairs say nothing of it
@@ -118,6 +118,8 @@ class Rules:
             "commonness": np.clip(np.log(self._commonness[others]), -4, 6) / 3,
             "distinctness": 2 * distinctness - 1,
         }
+        close = features["reliability"].clip(0) + (features["likeness"] + stem / mine[kept]) / 2
+        features |= _agreement(vectors, owners, close**3 * self._trust[others])
         firm = np.bincount(owners, stem >= 2 * self._stems.shortest, len(words)) > 0
         return Relatives(owners, self.space.head[others], links, features, vectors, changes, firm)
 
@@ -132,7 +134,7 @@ class Rules:
         for search, size, more in searches:
             found.append(np.full(shape := (len(spellings), size), -1))
             search(self._stems, letters, *more, self._trust, found[-1], np.zeros(shape, np.float32))
-        alike, likeness = self._ngrams.search(spellings, 2 * _ALIKE)
+        alike, likeness = self._ngrams.search(spellings, _ALIKE + 7)
         best = np.argsort(-likeness * self._trust[alike] ** 0.3, kind="stable")[:, :_ALIKE]
         found.append(np.take_along_axis(np.where(likeness > 0, alike, -1), best, axis=1))
         places = np.sort(np.hstack(found))
@@ -176,6 +178,16 @@ class Rules:
         return features, changes
 
 
+def total(
+    vectors: Array, owners: Array, weights: Array, count: int, picks: Array | None = None
+) -> Array:
+    """For each of `count` words, the weighted sum of its entries."""
+    sums = np.zeros((count, vectors.shape[1]), np.float32)
+    picks = np.arange(len(owners)) if picks is None else picks
+    add_rows(sums, owners, weights.astype(np.float32), vectors, picks)
+    return sums
+
+
 def _of_letters(
     links: Links, owners: Array, stem: Array, mine: Array, theirs: Array
 ) -> dict[str, Array]:
@@ -196,6 +208,14 @@ def _of_letters(
         "letters": np.log(mine) - 2,
         "more letters": np.clip(theirs - mine, -8, 8) / 4,
     }
+
+
+def _agreement(vectors: Array, owners: Array, weights: Array) -> dict[str, Array]:
+    """How like the word's other relatives each one is, and how much they weigh in all."""
+    sums = total(vectors, owners, weights, owners.max(initial=0) + 1)
+    whole = np.bincount(owners, weights)[owners]
+    others = dots_at(sums, owners, vectors, np.arange(len(owners))) - weights
+    return {"agreement": 3 * others / (whole - weights + 0.3), "company": np.log1p(whole) / 2}
 
 
 @kernel

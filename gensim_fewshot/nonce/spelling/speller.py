@@ -11,7 +11,7 @@ from ..parts import Part
 from ..space import Space
 from . import weighing
 from .letters import spelling_of
-from .rules import Relatives, Rules
+from .rules import Relatives, Rules, total
 
 _SCRAMBLED = 400  # words, which show what a spelling that says nothing gets by chance
 _LEAST = 0.18  # the expected cosine, below which a guess is noise in any vocabulary
@@ -51,8 +51,8 @@ class Speller:
         shares, factors, _ = weighing.weigh(
             self.arrays, weighing.table(found, self.inputs), found.owners
         )
-        sums = weighing.total(found.vectors, found.owners, shares, len(words))
-        changes = weighing.total(found.changes, found.owners, shares * factors, len(words))
+        sums = total(found.vectors, found.owners, shares, len(words))
+        changes = total(found.changes, found.owners, shares * factors, len(words))
         return Spelled(found, shares, sums, changes)
 
     def margins(self, spelled: Spelled) -> Array:

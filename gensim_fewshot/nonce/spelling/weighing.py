@@ -9,16 +9,16 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..._util.jit import Array
-from ..._util.linalg import add_rows, dots_at, unit
+from ..._util.linalg import dots_at, unit
 from ...corpus.chunks import offsets, spans
 from .. import network
 from ..network import Weights
-from .rules import Relatives, Rules
+from .rules import Relatives, Rules, total
 
-_TEACHERS = 2_500
-_DROPPED = 0.3
+_TEACHERS = 4_000
+_DROPPED = 0.3  # of the words in a batch, which lose their closest relatives
 _TYPOS = 8  # the commonest one in so many of those are mistyped, if they are long
-_HIDDEN, _BATCH, _STEPS = 24, 96, 250
+_HIDDEN, _BATCH = 24, 96
 # The log odds of a relative before any learning, which is what a tiny vocabulary is left with.
 _START = {"constant": -5, "reliability": 1, "likeness": 2, "stem of word": 2}
 
@@ -33,16 +33,6 @@ def weigh(weights: Weights, inputs: Array, owners: Array) -> tuple[Array, Array,
     odds = np.exp(np.clip(outputs[:, 0], -30, 30))
     shares = odds / (1 + np.bincount(owners, odds)[owners])
     return shares.astype(np.float32), 1 + outputs[:, 1], hidden
-
-
-def total(
-    vectors: Array, owners: Array, weights: Array, count: int, picks: Array | None = None
-) -> Array:
-    """For each of `count` words, the weighted sum of its entries."""
-    sums = np.zeros((count, vectors.shape[1]), np.float32)
-    picks = np.arange(len(owners)) if picks is None else picks
-    add_rows(sums, owners, weights.astype(np.float32), vectors, picks)
-    return sums
 
 
 def learn(rules: Rules) -> tuple[Weights, tuple[str, ...]]:
@@ -63,7 +53,7 @@ def learn(rules: Rules) -> tuple[Weights, tuple[str, ...]]:
     sizes = np.bincount(relatives.owners, minlength=len(rows))
     starts, related = offsets(sizes), np.flatnonzero(sizes)
     distant = relatives.features["stem of word"] < 0.7
-    steps = min(len(related) // 2, _STEPS)
+    steps = min(len(related) // 2, 40 + len(related) // 12)
     adam = network.Adam(weights, dict.fromkeys(weights, 0.02), steps)
     for _ in range(steps):
         batch = random.choice(related, _BATCH)
