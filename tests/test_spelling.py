@@ -109,6 +109,22 @@ def test_a_typo_finds_its_word(kv):
     assert [kv.most_similar([g], topn=1)[0][0] for g in guesses] == words
 
 
+def test_another_case_is_the_same_word_and_a_phrase_is_near_its_words(kv):
+    words = kv.index_to_key[:40]
+    guesses = kv.add_nonces([word.title() for word in words]).values()
+    assert min(unit(g) @ unit(kv[word]) for g, word in zip(guesses, words, strict=True)) > 0.85
+    for first, joiner, second in zip(words, "_- " * 3, words[20:], strict=False):
+        guess = unit(kv.infer_nonce(first + joiner + second))
+        assert guess @ unit(unit(kv[first]) + unit(kv[second])) > 0.7
+
+
+def test_addresses_and_overlong_keys_say_nothing(kv):
+    word = max(kv.index_to_key, key=len)
+    kv[f"{word * 5}1"] = kv[word]
+    odd = [f"{word * 5}2", f"https://example.org/{word}", f"{word}@example.org"]
+    assert not kv.add_nonces(odd, partial=True)
+
+
 def test_spelling_helps_a_poor_sentence_without_any_fit(language, kv):
     def cosine(word, **options):
         guess = kv.infer_nonce(word, f"___ {kv.index_to_key[len(word)]}", **options)

@@ -12,7 +12,7 @@ from . import new_words, rare_words, training
 _FIXES = {
     errors.WordExistsError: "Pass --replace to overwrite it.",
     errors.NoMentionError: "Use the word itself, or ___, to mark its place.",
-    errors.NoSpellingError: "The add command can learn it from a sentence.",
+    errors.NoSpellingError: "The add and explain commands take a sentence after the word.",
     errors.NotFittedError: "Run the fit command first.",
     errors.NoCountsError: "Pass --counts TRAINING_TEXT.",
     errors.NoEncoderError: "To go on without it, run the fit command with --no-encoder.",

@@ -10,7 +10,7 @@ from ..._util.jit import Array, kernel
 from ..._util.linalg import add_scaled, blend, dot, dots, softmax, unit
 from ...corpus.contexts import Contexts
 from .. import alacarte, memory
-from ..spelling.letters import spelling_of
+from ..spelling.letters import LONGEST, spelling_of
 from ..spelling.ngrams import Ngrams
 from .source import Clues, Reading, Source
 
@@ -91,9 +91,9 @@ class Spelling(Source):
         rows, scores = np.full((len(queries.own), 1), space.head[0]), 0 * clues.lead[:, :1]
         if any(word is not None for word in queries.spellings):
             if self.name not in space.indexes:
-                known = [spelling_of(space.words[row]) for row in space.head.tolist()]
+                known = [_cut_short(space.words[row]) for row in space.head.tolist()]
                 space.indexes[self.name] = Ngrams(known, 1_500)
-            spellings = list(map(spelling_of, queries.spellings))
+            spellings = list(map(_cut_short, queries.spellings))
             places, scores = space.indexes[self.name].search(spellings, self.matches)
             scores[(rows := space.head[places]) == queries.own[:, None]] = 0
         # Half trust at the frequency of the least of the words that count as well trained.
@@ -111,6 +111,10 @@ class Spelling(Source):
         close = np.clip(2.5 * signals["fitting.likeness"] - 2, 0, 1.5)
         unfitted = {"fitting": close * np.clip(5 * dots(clues.mean, views["fitting"]), 0, 1)}
         return Reading(views, signals, True, unfitted, words=(rows, odds["fitting"]))
+
+
+def _cut_short(word: Any) -> str:
+    return spelling_of(word[:LONGEST]) if isinstance(word, str) else ""
 
 
 @kernel

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
+from unicodedata import category
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from ..._util.jit import Array, helper, scramble
 from ...corpus.chunks import hash_words, offsets
 from ...text.characters import fold
 
-_LONGEST = 48  # characters of a word; long keys such as URLs would only fill the indexes
+LONGEST = 48  # characters of a word; a longer key is a URL or an id
+_JOINERS = re.compile(r"[-_\s]+")
 _NO_DIGITS = re.compile(r"\D+")
 
 
@@ -24,7 +26,18 @@ class Letters(NamedTuple):
 
 def spelling_of(word: Any) -> str:
     """Without case. Only strings have one."""
-    return fold(word[:_LONGEST]) if isinstance(word, str) else ""
+    return fold(word) if isinstance(word, str) and len(word) <= LONGEST else ""
+
+
+def is_code(spelling: str) -> bool:
+    """Whether it has a digit, a symbol, or punctuation of a kind that joins no words."""
+    marks = () if spelling.isalpha() else (category(each) for each in spelling.replace("'", ""))
+    return any(kind[0] in "NSP" and kind not in ("Pc", "Pd") for kind in marks)
+
+
+def parts_of(word: Any) -> list[str]:
+    """The words of a phrase, such as "black_hole" or "long-term"."""
+    return _JOINERS.split(word) if isinstance(word, str) and not word.isalpha() else []
 
 
 def codes_of(text: str) -> Array:

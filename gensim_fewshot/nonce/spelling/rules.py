@@ -10,7 +10,7 @@ from ..._util.linalg import add_rows, add_scaled, dot, dots, dots_at
 from ...corpus.chunks import rows_of
 from ..space import Space
 from . import stems
-from .letters import Letters, letters_of, spelling_of
+from .letters import Letters, is_code, letters_of, parts_of, spelling_of
 from .ngrams import Ngrams
 
 _BY_RULE, _INSIDE, _SLIPS, _ALIKE = 11, 4, 2, 13  # relatives of each kind, at most
@@ -27,7 +27,8 @@ class Links(NamedTuple):
     second: Array  # whether the word has the rule's second affix
     start: Array  # the letters that they share at the front
     end: Array  # and at the back
-    slip: Array  # whether they differ by one letter, or by two that are swapped
+    slip: Array  # whether they differ by one letter at most
+    swap: Array  # or by two that are swapped
 
 
 class Relatives(NamedTuple):
@@ -62,10 +63,8 @@ class Rules:
 
         words, sizes = stems.words_of(self._stems.pairs), self._stems.sizes
         units = self._units(np.arange(words.max(initial=0) + 1))
-        rules, cosines = (
-            np.arange(len(sizes)).repeat(sizes),
-            dots_at(units, words[0], units, words[1]),
-        )
+        rules = np.arange(len(sizes)).repeat(sizes)
+        cosines = dots_at(units, words[0], units, words[1])
         # Each table has a last entry of zero, for "no rule".
         self._sizes, self._sums = np.append(sizes, 0), np.bincount(rules, cosines, len(sizes) + 1)
         self._worth = (self._sums / (self._sizes + _DOUBT)).astype(np.float32)
@@ -92,17 +91,20 @@ class Rules:
         """No use is made of row own[i], nor of the row of words[i], which a trial may borrow."""
         spellings, known = list(map(spelling_of, words)), self._stems.letters
         letters, own = letters_of(spellings), self._places[own]
-        borrowed = self._places[rows_of(words, self.space.index).clip(max=len(self._places) - 1)]
-        owners, others, likeness, inside = self._search(spellings, letters)
-        stems.relate(self._stems, letters, owners, others, table := np.empty((5, len(owners)), int))
-        mine, theirs = (
-            np.diff(letters.bounds)[owners],
-            known.bounds[others + 1] - known.bounds[others],
+        borrowed = self._places_of(rows_of(words, self.space.index))
+        owners, others, likeness, inside, part = self._search(words, spellings, letters)
+        stems.relate(self._stems, letters, owners, others, table := np.empty((6, len(owners)), int))
+        mine = np.diff(letters.bounds)[owners]
+        theirs = known.bounds[others + 1] - known.bounds[others]
+        # Ids that look alike are not. A code has a relative only by a rule, or in a word without
+        # digits that makes up most of it, as in "iphone15".
+        coded = np.fromiter(map(is_code, spellings), bool, len(words))[owners]
+        worded = (known.numbers[others] == 0) & (~coded | inside & (4 * theirs >= 3 * mine))
+        kept = (
+            (mine > 0)
+            & (theirs > 0)
+            & ((table[0] >= 0) | worded | (table[2] == np.maximum(mine, theirs)))
         )
-        # Ids that look alike are not. A word with digits has a relative only by a rule, or in a
-        # word without digits that makes up most of it, as in "iphone15".
-        numbered, their_digits = letters.numbers[owners] != 0, known.numbers[others] != 0
-        kept = (table[0] >= 0) | ~their_digits & (~numbered | inside & (4 * theirs >= 3 * mine))
         kept &= (others != own[owners]) & (others != borrowed[owners])
         owners, others, links = owners[kept], others[kept], Links(*table[:, kept])
 
@@ -114,17 +116,21 @@ class Rules:
             **of_rules,
             **_of_letters(links, owners, stem, mine[kept], theirs[kept]),
             "likeness": 2 * likeness[kept],
-            "digits": numbered[kept],
+            "code": coded[kept],
+            "part": part[kept],
             "commonness": np.clip(np.log(self._commonness[others]), -4, 6) / 3,
             "distinctness": 2 * distinctness - 1,
         }
         close = features["reliability"].clip(0) + (features["likeness"] + stem / mine[kept]) / 2
         features |= _agreement(vectors, owners, close**3 * self._trust[others])
-        firm = np.bincount(owners, stem >= 2 * self._stems.shortest, len(words)) > 0
+        long = (stem >= 2 * self._stems.shortest) & (3 * stem >= mine[kept])
+        firm = np.bincount(owners, long | part[kept], len(words)) > 0
         return Relatives(owners, self.space.head[others], links, features, vectors, changes, firm)
 
-    def _search(self, spellings: Sequence[str], letters: Letters) -> tuple[Array, ...]:
-        """Pairs of a word and a known one; their likeness in n-grams, and whether it is inside."""
+    def _search(
+        self, words: Sequence[Any], spellings: Sequence[str], letters: Letters
+    ) -> tuple[Array, ...]:
+        """Pairs of a word and a known one: their likeness, and whether it is inside, or a part."""
         found = []
         searches: list[Any] = [
             (stems.find_inside, _INSIDE, ()),
@@ -137,11 +143,21 @@ class Rules:
         alike, likeness = self._ngrams.search(spellings, _ALIKE + 7)
         best = np.argsort(-likeness * self._trust[alike] ** 0.3, kind="stable")[:, :_ALIKE]
         found.append(np.take_along_axis(np.where(likeness > 0, alike, -1), best, axis=1))
+        parts, index = np.full((len(words), _INSIDE), -1), self.space.index
+        for i, some in enumerate(map(parts_of, words)):
+            if 1 < len(some) <= _INSIDE:
+                parts[i, : len(some)] = [index.get(p, index.get(p.lower(), -1)) for p in some]
+        found.append(self._places_of(parts))
         places = np.sort(np.hstack(found))
         owners, columns = np.nonzero(np.diff(places, prepend=-1))  # each once, and not -1
         others = places[owners, columns, None]
         likeness = dots(likeness[owners], alike[owners] == others)
-        return owners, others[:, 0], likeness, (found[0][owners] == others).any(axis=1)
+        inside, part = ((found[i][owners] == others).any(axis=1) for i in (0, -1))
+        return owners, others[:, 0], likeness, inside | part, part
+
+    def _places_of(self, rows: Array) -> Array:
+        """-1 for a word that is no evidence, as those added since are not."""
+        return self._places[np.minimum(rows, len(self._places) - 1)]
 
     def _apply(
         self, links: Links, own: Array, others: Array, vectors: Array
@@ -199,7 +215,9 @@ def _of_letters(
         "stem of word": stem / mine,
         "stem of relative": stem / theirs,
         "both ends": np.minimum((links.start + links.end) / np.maximum(mine, theirs), 1),
-        "slip": links.slip * np.clip(mine - 5, 0, 4) / 2,
+        "same": (links.start == mine) & (mine == theirs),
+        "slip": (links.slip | links.swap) * np.clip(mine - 5, 0, 4) / 2,
+        "swap": links.swap * (mine > 4),
         "at start": at_start & (links.start == stem),
         "at end": ~at_start & (links.end == stem),
         "inside": inside,

@@ -257,4 +257,4 @@ def relate(stems: Stems, words: Letters, owners: Array, others: Array, links: Ar
             known.codes[b + 1],
             known.codes[b],
         )
-        links[4, at] = swapped or max(rest) <= 1
+        links[4, at], links[5, at] = max(rest) <= 1, swapped

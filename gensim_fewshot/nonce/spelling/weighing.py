@@ -13,14 +13,16 @@ from ..._util.linalg import dots_at, unit
 from ...corpus.chunks import offsets, spans
 from .. import network
 from ..network import Weights
+from .letters import spelling_of
 from .rules import Relatives, Rules, total
 
 _TEACHERS = 4_000
 _DROPPED = 0.3  # of the words in a batch, which lose their closest relatives
-_TYPOS = 8  # the commonest one in so many of those are mistyped, if they are long
+_TYPOS = 8  # for so many of those, a common word is mistyped
 _HIDDEN, _BATCH = 24, 96
-# The log odds of a relative before any learning, which is what a tiny vocabulary is left with.
-_START = {"constant": -5, "reliability": 1, "likeness": 2, "stem of word": 2}
+# The log odds of a relative before any learning. A tiny vocabulary is left with these, and one
+# without phrases with the last.
+_START = {"constant": -5, "reliability": 1, "likeness": 2, "stem of word": 2, "same": 5, "part": 4}
 
 
 def table(relatives: Relatives, names: Sequence[str]) -> Array:
@@ -39,17 +41,19 @@ def learn(rules: Rules) -> tuple[Weights, tuple[str, ...]]:
     """From well-trained words, but not the commonest, which are irregular. Names the inputs."""
     space, random = rules.space, np.random.default_rng(1)
     rows = space.head[len(space.head) // 100 : max(len(space.sound), 2_000)]
-    rows = random.permutation(rows)[:_TEACHERS]
-    words, own = [space.words[row] for row in rows.tolist()], rows.copy()
-    # A vocabulary has few typos, but unknown words have many.
-    for i in np.argsort(-space.shares[rows])[: len(rows) // _TYPOS].tolist():
-        if isinstance(words[i], str) and len(words[i]) > 5 and words[i].isalpha():
-            words[i], own[i] = _mistype(words[i], random), -1
+    rows = own = random.permutation(rows)[:_TEACHERS]
+    words = [space.words[row] for row in rows.tolist()]
+    # A vocabulary has few typos, but unknown words have many, and mostly of common words.
+    common = random.permutation(space.head[:_TEACHERS])[: len(rows) // _TYPOS].tolist()
+    common = [row for row in common if spelling_of(space.words[row]).isalpha()]
+    words += [_mistype(space.words[row], random) for row in common]
+    rows, own = np.array([*rows, *common]), np.array([*own, *[-1] * len(common)])
     relatives = rules.relatives(words, own)
     inputs = table(relatives, names := tuple(relatives.features))
     truths = unit(space.crowd.overall.apart(space.rows(rows)))
     direct = np.array([(_START.get(name, 0), 0) for name in names], np.float32)
     weights = network.new_layers(direct, _HIDDEN, 0.3, random)
+    weights["inner"][~inputs.any(axis=0)] = 0  # they would stay noise
     sizes = np.bincount(relatives.owners, minlength=len(rows))
     starts, related = offsets(sizes), np.flatnonzero(sizes)
     distant = relatives.features["stem of word"] < 0.7
@@ -73,8 +77,10 @@ def learn(rules: Rules) -> tuple[Weights, tuple[str, ...]]:
 
 
 def _mistype(word: str, random: np.random.Generator) -> str:
-    """Drop, double or replace a letter, or swap two."""
+    """Drop, double or replace a letter, swap two, or change the case."""
+    if len(word) < 5 or random.random() < 0.1:
+        return word.swapcase()
     at = random.integers(1, len(word) - 2)
     first, second = word[at], word[at + 1]
     slips = [second, 2 * first + second, word[random.integers(len(word))] + second, second + first]
-    return word[:at] + slips[random.integers(4)] + word[at + 2 :]
+    return word[:at] + slips[random.integers(4) if len(word) > 5 else -1] + word[at + 2 :]
