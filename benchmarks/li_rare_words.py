@@ -3,7 +3,8 @@
 import copy
 from unittest import mock
 
-from common import WORKERS, header, pair_score, parse, row, timed
+import li_exact
+from common import WORKERS, header, pair_score, parse, row
 from rare_words import pair_cells, rare_pairs
 
 from gensim_fewshot import BrownClusters, Word2Vec
@@ -74,26 +75,18 @@ def buckets(data, corpus):
 
 
 def exact(data, corpus):
-    """From our cues to the paper's exact form, one change at a time."""
-    seconds, plain = timed(train, corpus, bigram_buckets=0)
-    header("Cues", "Rare pairs", "Lead over none", "Common words", "Seconds")
+    """From our cues to the paper's exact form."""
+    plain = train(corpus, bigram_buckets=0)
+    header("Cues", "Rare pairs", "Lead over none", "Common words")
 
-    def report(name, seconds, kv):
-        cells = pair_cells(kv, plain, rare_pairs(data, plain))
-        row(name, *cells, data.common_word_score(kv), round(seconds))
+    def report(name, kv):
+        row(name, *pair_cells(kv, plain, rare_pairs(data, plain)), data.common_word_score(kv))
 
-    report("None", seconds, plain)
-    report("Default", *timed(train, corpus))
-    changed = {}
-    for name, changes in {
-        "Weight 1, every occurrence": {"RARE_COUNT": 0, "SAMPLE": 0, "TARGET_SAMPLE": 0},
-        "+ fresh negatives for each cue": {"RARE_COUNT": 10**12, "RARE_SHARE": 1},
-        "+ a row for every bin": {"MIN_COUNT": 1, "ROWS_PER_WORD": 10**4, "MAX_ROWS": 10**9},
-    }.items():
-        changed |= changes
-        weight = 1 / cues.RARE_WEIGHT if changed["RARE_COUNT"] else 1  # every word is "rare" then
-        with mock.patch.multiple(cues, **changed):
-            report(name, *timed(train, corpus, bigram_weight=weight))
+    report("None", plain)
+    report("Ours", train(corpus))
+    with mock.patch.multiple(cues, SAMPLE=0, TARGET_SAMPLE=0):
+        report("Ours, on every occurrence and at weight 1", train(corpus, bigram_weight=1))
+    report("The paper's exact form", li_exact.train(corpus))
 
 
 if __name__ == "__main__":

@@ -216,21 +216,6 @@ def test_cues_match_the_reference_and_ignore_subsampling(cbow, monkeypatch):
         np.testing.assert_allclose(ours, expected, atol=1e-4)
 
 
-def test_a_rare_word_skips_no_cue_and_has_fresh_negatives_for_each():
-    sentence, counts = [0, 1, 2, 3, 4], np.where(np.arange(WORDS) == 2, 1, 10**6)
-    table = count_cues([sentence])
-    keep = np.where(counts == 1, 2**32 - 1, 0).astype(np.uint32)
-    settings = rules(keep=keep, cues=cues.index_cues(table, HASHES, counts, 10**6, 0.75))
-    before, after, [blocks], _ = run(sentence, 20, 3, settings, len(table.bins))
-    assert len({picks[0] for picks, _ in blocks}) == len({(*p[1:],) for p, _ in blocks}) == 4
-    for picks, rates in blocks:
-        expected = ALPHA * 0.5 * cues.RARE_WEIGHT * np.array([1, -1, -1, -1, -1, -1])
-        np.testing.assert_allclose(rates, expected, rtol=1e-6)
-        reference.skip_gram(*before, [2], picks, rates, settings.locks)
-    for ours, expected in zip(after, before, strict=True):
-        np.testing.assert_allclose(ours, expected, atol=1e-4)
-
-
 def test_private_copies_of_hot_rows_are_merged_back():
     _, shared, _, _ = run(list(range(30)), 20, 1, rules())
     _, copied, _, _ = run(list(range(30)), 20, 1, rules(), hot=10)

@@ -1,7 +1,7 @@
 """Estimate rare words afresh: `add_nonce`'s guess, more of the spelling, and the trained vector.
 
 No episode can teach the mixer about the last, since a word that is rare enough to have a poor
-vector has no true one to compare with. Both weights were tuned on words that were made rare.
+vector has no true one to compare with. `docs/methods.md` says how the weights were chosen.
 """
 
 from collections.abc import Iterable
@@ -20,8 +20,9 @@ from ..nonce.guesser import Guesser
 from ..nonce.space import BATCH, Queries
 
 # The mixer is wary of invented names, and seeks only rank. Most rare words of a text are real, and
-# this much more of their spelling brings them nearer to the truth and to people's ratings.
-SPELLING = 2
+# people judge them by their stems, so the relatives count for more, but not their rules' changes.
+RELATIVES = 3
+CROWDING = 8  # see `Crowd.damp`
 HALF_TRUSTED = 10  # the count at which a trained vector weighs half as much as the guess
 _OCCURRENCES = 64
 
@@ -44,11 +45,11 @@ def refit(
         evidence, count = gather(space, fit, batch), counts[batch.own, None]
         apart = space.crowd.overall.apart
         guesses = unit(apart(mixer.combine(space, fit, batch, evidence)))
-        spelled = evidence.view("affixes.words") + evidence.view("affixes.changes")
-        guesses += SPELLING * evidence.select("affixes.clear") * spelled
+        guesses += RELATIVES * evidence.select("affixes.clear") * evidence.view("affixes.words")
         # In a text other than the training one, a word may have far more contexts, or fewer.
         weights = np.sqrt(count / seen[batch.own, None])
         weights *= count / (count + HALF_TRUSTED) if "adapter" in fit else 1
         guesses += weights * unit(apart(space.rows(batch.own)))
+        guesses = space.crowd.damp(guesses, batch.own, CROWDING)
         vectors.append(space.crowd.overall.place(guesses) * evidence.usable[:, None])
     return np.concatenate(vectors) * np.float32(space.length)

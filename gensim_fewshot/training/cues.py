@@ -16,15 +16,11 @@ from .sampling import alias_table, keep_thresholds
 
 MAX_BUCKETS = 2**30
 MIN_COUNT = 10  # a rarer bin is not trained enough to teach a word anything
-ROWS_PER_WORD, MAX_ROWS = 1, 400_000  # so that memory follows the vocabulary, not the corpus
+MAX_ROWS = 400_000  # and at most one for each word: memory follows the vocabulary, not the corpus
 SAMPLE = 1e-4  # subsampling of common cues; "the" before a word says little about it
 TARGET_SAMPLE = 1e-5  # and of the words that predict them: common words have cues to spare
 LEAST_KEPT = 0.25
 CUES = 4
-# A rare word has no cue to spare, and costs little, so it gets the paper's exact form. In a short
-# text most words would count as rare, and would then learn their places instead of their company.
-RARE_COUNT, RARE_SHARE = 50, 5e-6
-RARE_WEIGHT = 3  # times the usual
 
 
 class CueTable(NamedTuple):
@@ -40,7 +36,6 @@ class CueIndex(NamedTuple):
 
     hashes: Array  # by word
     keep: Array  # by word: the threshold for predicting cues at all
-    rare: Array  # by word
     buckets: int
     slots: Array  # an open hash table of (bin + 1, row, keep threshold); zeros when free
     noise: Array  # alias table over rows
@@ -99,7 +94,7 @@ def grow_table(table: CueTable, chunks: Iterable[Chunk], hashes: Array, buckets:
     """Count the cues of a text, and give rows to the commonest bins. Trained rows are kept."""
     bins, counts = _count_bins(chunks, hashes, buckets)
     _, old, seen = np.intersect1d(table.bins, bins, assume_unique=True, return_indices=True)
-    room = max(0, min(ROWS_PER_WORD * len(hashes), MAX_ROWS) - len(table.bins))
+    room = max(0, min(len(hashes), MAX_ROWS) - len(table.bins))
     new = np.delete(np.arange(len(bins)), seen)
     new = new[np.argsort(-counts[new], kind="stable")[:room]]
 
@@ -117,7 +112,4 @@ def index_cues(
     keep = np.maximum(keep_thresholds(counts, TARGET_SAMPLE), np.uint32(LEAST_KEPT * (2**32 - 1)))
     slots = np.zeros((4 << len(table.bins).bit_length(), 3), np.uint32)
     _fill_slots(np.array(table.bins), keep_thresholds(table.counts, SAMPLE), slots)
-    rare = counts <= min(RARE_COUNT, RARE_SHARE * counts.sum())
-    return CueIndex(
-        hashes, keep, rare, buckets, slots, alias_table(table.counts ** float(exponent))
-    )
+    return CueIndex(hashes, keep, buckets, slots, alias_table(table.counts ** float(exponent)))

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from ..corpus.chunks import Chunk
-from .cues import CUES
 from .kernel import AHEAD, RUN, Rules, Scratch, train_chunk
 from .plan import Kept, Plan, noise_period
 from .schedule import Schedule
@@ -42,7 +41,7 @@ class Worker:
         self.rules = rules
         self.warm_up = WARM_UP // len(schedule.board)  # tokens still to train on shared rows alone
         longest = max(rules.negative + 1, np.diff(rules.tree.starts).max(initial=0))
-        blocks = max(-(-longest // OUTPUTS), CUES + 1)  # for one token
+        blocks = -(-longest // OUTPUTS)  # for one token
         height = RUN * blocks + AHEAD + LANES  # prefetches and register reads overrun a little
         # Reusing negatives adds noise, and saves little where every row stays in cache anyway.
         cached = weights[1].matrix.nbytes <= CACHE

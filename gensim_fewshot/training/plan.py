@@ -11,7 +11,7 @@ import numpy as np
 
 from .._util.jit import Array, below, helper, scramble
 from ..corpus.cues import cue_bin
-from .cues import CUES, RARE_WEIGHT, CueIndex, find_slot
+from .cues import CUES, CueIndex, find_slot
 from .sampling import draw
 from .simd import advance, prefetch
 from .step import OUTPUTS
@@ -147,10 +147,9 @@ def plan_cues(
     """Each word's cues, from the text as written, and negatives in the rest of one block.
 
     The negatives are shared and scaled so as to weigh as much as `negative` draws for each cue.
-    A rare word skips no cue, and has a block with fresh negatives for each.
     """
     ids, bounds, places, sentences = text
-    block = planned = CUES * len(places)  # past all that the plan can come to
+    block = 0
     for i in range(len(places)):  # first the bins alone, so that their look-ups can overlap
         if np.uint32(scramble(seed - i)) <= cues.keep[ids[places[i]]]:
             start, end = bounds[sentences[i]], bounds[sentences[i] + 1]
@@ -161,30 +160,19 @@ def plan_cues(
             block += 1
         plan.starts[i + 1] = block
 
-    block = 0
+    block = planned = 0
     for i in range(len(places)):
         if plan.starts[i + 1] > planned:
-            found, rare = 0, cues.rare[ids[places[i]]]
-            rate = alpha * RARE_WEIGHT if rare else alpha
+            found = 0
             for cue in range(CUES):
                 slot = find_slot(cues.slots, plan.picks[planned, cue] - 1)
                 plan.picks[block, found] = cues.slots[slot, 1]
-                dice = scramble(seed + 1 + i * CUES + cue)
-                found += (np.uint32(0) if rare else np.uint32(dice)) < cues.slots[slot, 2]
-                if found and (rare or cue == CUES - 1):
-                    noise_rate = -rate * negative * found / (OUTPUTS - found)
-                    for j in range(OUTPUTS):
-                        row = (
-                            locate(table, plan.picks[block, j])
-                            if j < found
-                            else plan.draws[turn(plan.draws, block), j]
-                        )
-                        if rare and j >= found:
-                            row = locate(table, draw(cues.noise, scramble(dice + np.uint64(j))))
-                        plan.picks[block, j], plan.rates[block, j] = (
-                            row,
-                            rate if j < found else noise_rate,
-                        )
-                    block, found = block + 1, 0
-            planned += 1
+                found += np.uint32(scramble(seed + 1 + i * CUES + cue)) < cues.slots[slot, 2]
+            noise_rate = -alpha * negative * found / (OUTPUTS - found)
+            for j in range(OUTPUTS):
+                own = locate(table, plan.picks[block, j])
+                other = plan.draws[turn(plan.draws, block), j]
+                plan.picks[block, j] = own if j < found else other
+                plan.rates[block, j] = alpha if j < found else noise_rate
+            block, planned = block + (found > 0), planned + 1
         plan.starts[i + 1] = block

@@ -35,6 +35,11 @@ def is_code(spelling: str) -> bool:
     return any(kind[0] in "NSP" and kind not in ("Pc", "Pd") for kind in marks)
 
 
+def is_word(spelling: str) -> bool:
+    """Whether it is one word, and no code."""
+    return spelling.isalpha() or not (is_code(spelling) or _JOINERS.search(spelling or " "))
+
+
 def parts_of(word: Any) -> list[str]:
     """The words of a phrase, such as "black_hole" or "long-term"."""
     return _JOINERS.split(word) if isinstance(word, str) and not word.isalpha() else []

@@ -10,7 +10,7 @@ from ..._util.linalg import add_rows, add_scaled, dot, dots, dots_at
 from ...corpus.chunks import rows_of
 from ..space import Space
 from . import stems
-from .letters import Letters, is_code, letters_of, parts_of, spelling_of
+from .letters import Letters, is_code, is_word, letters_of, parts_of, spelling_of
 from .ngrams import Ngrams
 
 _BY_RULE, _INSIDE, _SLIPS, _ALIKE = 11, 4, 2, 13  # relatives of each kind, at most
@@ -98,13 +98,13 @@ class Rules:
         theirs = known.bounds[others + 1] - known.bounds[others]
         # Ids that look alike are not. A code has a relative only by a rule, or in a word without
         # digits that makes up most of it, as in "iphone15".
+        numbered = known.numbers[others] != 0
         coded = np.fromiter(map(is_code, spellings), bool, len(words))[owners]
-        worded = (known.numbers[others] == 0) & (~coded | inside & (4 * theirs >= 3 * mine))
-        kept = (
-            (mine > 0)
-            & (theirs > 0)
-            & ((table[0] >= 0) | worded | (table[2] == np.maximum(mine, theirs)))
-        )
+        coded |= np.bincount(owners, 2 * numbered - 1)[owners] > 0  # as most of its like are
+        worded = ~numbered & (~coded | inside & (4 * theirs >= 3 * mine))
+        same = table[2] == np.maximum(mine, theirs)
+        kept = (np.minimum(mine, theirs) > 0) & ((table[0] >= 0) | worded | same)
+        table[4:] *= np.fromiter(map(is_word, spellings), bool, len(words))[owners]  # no typo then
         kept &= (others != own[owners]) & (others != borrowed[owners])
         owners, others, links = owners[kept], others[kept], Links(*table[:, kept])
 

@@ -13,7 +13,7 @@ from ..._util.linalg import dots_at, unit
 from ...corpus.chunks import offsets, spans
 from .. import network
 from ..network import Weights
-from .letters import spelling_of
+from .letters import is_word, spelling_of
 from .rules import Relatives, Rules, total
 
 _TEACHERS = 4_000
@@ -45,7 +45,7 @@ def learn(rules: Rules) -> tuple[Weights, tuple[str, ...]]:
     words = [space.words[row] for row in rows.tolist()]
     # A vocabulary has few typos, but unknown words have many, and mostly of common words.
     common = random.permutation(space.head[:_TEACHERS])[: len(rows) // _TYPOS].tolist()
-    common = [row for row in common if spelling_of(space.words[row]).isalpha()]
+    common = [row for row in common if is_word(spelling_of(space.words[row]))]
     words += [_mistype(space.words[row], random) for row in common]
     rows, own = np.array([*rows, *common]), np.array([*own, *[-1] * len(common)])
     relatives = rules.relatives(words, own)
