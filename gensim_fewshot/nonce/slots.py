@@ -12,7 +12,7 @@ import numpy as np
 
 from .._util.jit import Array, helper, kernel
 from .._util.linalg import add_scaled, top_k, unit
-from ..corpus.chunks import Chunk, hash_words, offsets, runs, spans
+from ..corpus.chunks import Chunk, offsets, runs, spans
 from ..corpus.contexts import Contexts, locate_slots, pick_slots
 from ..corpus.cues import AROUND, cue_bin
 from .parts import Fit, Part
@@ -44,7 +44,7 @@ class Reader:
         arrays, self._fillers = fit["slots"].arrays, fit["fillers"].arrays
         self._table = Table(*(np.require(arrays[name], requirements="W") for name in Table._fields))
         self._settings, self._scale = SlotSettings(**fit["slots"].settings), arrays["scale"]
-        self._hashes = hash_words([space.words[row] for row in rows.tolist()])
+        self._hashes = space.hashes(rows)
 
     def _slots(self, contexts: Contexts, places: Array) -> Array:
         """For each place and cue, the slot or -1."""
@@ -137,7 +137,7 @@ def _events(
     """A cue's bin and its filler's number in each integer, sorted."""
     numbers = np.zeros(len(chances), np.int64)
     numbers[rows] = np.arange(len(rows))
-    hashes, found = hash_words(space.words), [np.zeros(0, np.int64)]
+    hashes, found = space.hashes(np.arange(len(chances))), [np.zeros(0, np.int64)]
     for ids, bounds in chunks:
         slots = pick_slots(ids, chances, random)
         bins = _cue_bins(ids, locate_slots(slots, bounds), hashes)

@@ -8,6 +8,7 @@ import numpy as np
 
 from .._util.jit import Array, kernel
 from .._util.linalg import add_scaled, row_norms, unit
+from ..corpus.chunks import hash_words
 from ..corpus.contexts import Contexts
 from .typical import Crowd
 
@@ -26,12 +27,12 @@ class Queries(NamedTuple):
     texts: Sequence[Sequence[Sequence[str]]] | None = None  # typed sentences, cut at each mention
     hints: Array | None = None  # (n, d): the sum of the unit vectors of words of the same kind
 
-    def batches(self) -> Iterator["Queries"]:
-        if len(self.own) <= BATCH:
+    def batches(self, size: int = BATCH) -> Iterator["Queries"]:
+        if len(self.own) <= size:
             yield self
             return
-        for start in range(0, len(self.own), BATCH):
-            part = slice(start, start + BATCH)
+        for start in range(0, len(self.own), size):
+            part = slice(start, start + size)
             contexts = self.contexts.select(np.arange(*part.indices(len(self.own)))).trimmed()
             rest: list[Any] = [None if each is None else each[part] for each in self[1:]]
             yield Queries(contexts, *rest)
@@ -47,6 +48,7 @@ class Space:
         self.shares = shares.astype(np.float32)
         self.indexes: dict[str, Any] = {}  # by source, over the spellings of `head` alone
         self.derived: dict[Any, Any] = {}  # what sources have worked out from the vectors
+        self._hashes = np.zeros(len(shares), np.uint32)
         self.weights = _SMOOTHING / (_SMOOTHING + self.shares)
         order = np.argsort(-self.shares, kind="stable")[: min(np.count_nonzero(shares), _HEAD)]
         self.head = order
@@ -60,6 +62,12 @@ class Space:
         vectors = self.vectors[rows].astype(np.float32, copy=False)
         vectors[~np.isfinite(vectors.sum(axis=-1))] = 0
         return vectors
+
+    def hashes(self, rows: Array) -> Array:
+        """Of the words' spellings. Each is worked out once, when it is first needed."""
+        new = rows[self._hashes[rows] == 0]
+        self._hashes[new] = hash_words([self.words[row] for row in new.tolist()])
+        return self._hashes[rows]
 
     @cached_property
     def centre(self) -> Array:

@@ -6,7 +6,6 @@ import numpy as np
 
 from .._util.jit import Array
 from .._util.linalg import unit
-from ..corpus.chunks import hash_words
 from ..corpus.contexts import Contexts, sample_contexts
 from ..corpus.matched import MatchedCorpus
 from . import memory
@@ -76,7 +75,7 @@ class Study:
 
     def split(self, space: Space) -> list[Episodes]:
         """Words for the adapter, the mixer and the check. By spelling, so that a split lasts."""
-        lots = hash_words([space.words[row] for row in self.rows.tolist()]) % 100
+        lots = space.hashes(self.rows) % 100
         check = lots < self.settings.check_percent
         held_out = lots < self.settings.check_percent + self.settings.mixer_percent
         return [self.episodes(some) for some in (~held_out, held_out & ~check, check)]

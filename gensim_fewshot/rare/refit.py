@@ -17,7 +17,7 @@ from ..nonce import mixer
 from ..nonce.evidence import gather
 from ..nonce.evidence.affixes import Affixes
 from ..nonce.guesser import Guesser
-from ..nonce.space import BATCH, Queries
+from ..nonce.space import Queries
 
 # The mixer is wary of invented names, and seeks only rank. Most rare words of a text are real, and
 # people judge them by their stems, so the relatives count for more, but not their rules' changes.
@@ -25,6 +25,7 @@ RELATIVES = 3
 CROWDING = 8  # see `Crowd.damp`
 HALF_TRUSTED = 10  # the count at which a trained vector weighs half as much as the guess
 _OCCURRENCES = 64
+_BATCH = 2_048  # rare words have few contexts, and a large batch shares more of their words
 
 
 def refit(
@@ -41,7 +42,7 @@ def refit(
     contexts = sample_contexts(chunks, chances, np.random.default_rng(1)).select(rows)
     queries = Queries(contexts, [space.words[row] for row in rows.tolist()], rows)
     vectors = []
-    for batch in progress_bar(queries.batches(), "refitting", -(-len(rows) // BATCH)):
+    for batch in progress_bar(queries.batches(_BATCH), "refitting", -(-len(rows) // _BATCH)):
         evidence, count = gather(space, fit, batch), counts[batch.own, None]
         apart = space.crowd.overall.apart
         guesses = unit(apart(mixer.combine(space, fit, batch, evidence)))

@@ -14,7 +14,8 @@ from .letters import Letters, is_code, is_word, letters_of, parts_of, spelling_o
 from .ngrams import Ngrams
 
 _BY_RULE, _INSIDE, _SLIPS, _ALIKE = 11, 4, 2, 13  # relatives of each kind, at most
-_POSTINGS = 120  # a commoner n-gram says too little to be worth a search
+_MOST_ALIKE = 100_000  # a rarer word is too poor a relative to be worth finding by n-grams
+_POSTINGS = 100  # a commoner n-gram says too little to be worth a search
 _CHANGES = 4_096  # the best rules, whose change to a vector is kept
 _DOUBT = 4  # added to a rule's pairs, so that a few lucky ones make no good rule
 _FLOOR = 0.02  # of a pair's weight in that change; unrelated pairs say nothing of it
@@ -53,7 +54,10 @@ class Rules:
         self.space = space
         if "stems" not in space.indexes:
             spellings = [spelling_of(space.words[row]) for row in space.head.tolist()]
-            space.indexes["stems"] = stems.index_stems(spellings), Ngrams(spellings, _POSTINGS)
+            space.indexes["stems"] = (
+                stems.index_stems(spellings),
+                Ngrams(spellings[:_MOST_ALIKE], _POSTINGS),
+            )
         self._stems, self._ngrams = space.indexes["stems"]
         self._places = np.full(len(space.shares) + 1, -1)  # row -1 lands on the last
         self._places[space.head] = np.arange(len(space.head))
@@ -140,7 +144,7 @@ class Rules:
         for search, size, more in searches:
             found.append(np.full(shape := (len(spellings), size), -1))
             search(self._stems, letters, *more, self._trust, found[-1], np.zeros(shape, np.float32))
-        alike, likeness = self._ngrams.search(spellings, _ALIKE + 7)
+        alike, likeness = self._ngrams.search(spellings, _ALIKE + 4)
         best = np.argsort(-likeness * self._trust[alike] ** 0.3, kind="stable")[:, :_ALIKE]
         found.append(np.take_along_axis(np.where(likeness > 0, alike, -1), best, axis=1))
         parts, index = np.full((len(words), _INSIDE), -1), self.space.index

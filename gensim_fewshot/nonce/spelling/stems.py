@@ -20,7 +20,7 @@ _LONGEST = 7  # letters of an affix
 _LOW = (
     22  # bits of an entry, below its stem's hash: 18 for the word, 1 the side, 3 the affix's size
 )
-_TEACHING, _SEARCHED = 24, 48  # the commonest words of a stem, which may have thousands
+_TEACHING, _SEARCHED = 24, 32  # the commonest words of a stem, which may have thousands
 
 
 class Stems(NamedTuple):
