@@ -28,6 +28,14 @@ def test_a_guess_has_the_typical_direction_but_a_baseline_does_not(wv):
         wv.fewshot_parts = {}
 
 
+def test_words_seen_once_do_not_decide_what_is_typical(wv):
+    before = fits.space_of(wv).crowd.overall
+    noise = np.random.default_rng(0).normal(size=(5_000, wv.vector_size))
+    wv.add_vectors([f"once{i}" for i in range(5_000)], noise, {"count": np.ones(5_000, int)})
+    for old, new in zip(before, fits.space_of(wv).crowd.overall, strict=True):
+        np.testing.assert_allclose(new, old, atol=1e-5)
+
+
 def test_the_other_nodes_of_its_group_find_a_new_one():
     random = np.random.default_rng(1)
     vectors = 2 + 0.4 * random.normal(size=(5, 12)).repeat(10, 0) + random.normal(0, 0.1, (50, 12))

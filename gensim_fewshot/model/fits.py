@@ -28,6 +28,7 @@ from .rows import Vectors, column
 # Besides those of the sources. All are at version 1.
 _KINDS = {"text", "typical", "memory", "alacarte", "slots", "fillers", "adapter", "mixer"}
 _KINDS |= {"calibration", *ENCODED}
+_TRAINED = 5  # gensim's min_count. With a lower one, most vectors have barely moved from noise.
 
 
 def real_counts(wv: Vectors) -> Array | None:
@@ -48,9 +49,10 @@ def space_of(wv: Vectors, hidden: Array | None = None, text_shares: Array | None
         usable[hidden] = False
     if (counts := real_counts(wv)) is not None:
         shares = np.maximum(counts, 1) * usable / max(counts[usable].sum(), 1)
-    else:
-        seen = column(wv, SHARE, np.float32) if text_shares is None else text_shares
-        shares = estimate_shares(wv.index_to_key, wv.vectors, usable, seen * usable)
+        trained = int(np.count_nonzero(counts[usable] >= _TRAINED))
+        return Space(wv.index_to_key, wv.key_to_index, wv.vectors, shares, trained)
+    seen = column(wv, SHARE, np.float32) if text_shares is None else text_shares
+    shares = estimate_shares(wv.index_to_key, wv.vectors, usable, seen * usable)
     return Space(wv.index_to_key, wv.key_to_index, wv.vectors, shares)
 
 

@@ -14,7 +14,8 @@ from .typical import Crowd
 
 BATCH = 512
 _HEAD = 200_000  # statistics and spelling use this many of the commonest words
-_CROWD = 12_000  # of those, evenly spaced, show how the vectors lie
+_FEW = 1_000  # so many count as trained, however rare they are
+_CROWD = 12_000  # trained words, evenly spaced, show how the vectors lie
 _SMOOTHING = 1e-4  # a word that makes up this share of the text counts half (Arora et al. 2017)
 
 
@@ -39,10 +40,19 @@ class Queries(NamedTuple):
 
 
 class Space:
-    """The evidence. `shares` are the words' shares of running text; 0 marks one not to be used."""
+    """The evidence. `shares` are the words' shares of running text; 0 marks one not to be used.
+
+    If it is known that only the commonest so many were `trained` enough to mean much, those alone
+    show how the vectors lie.
+    """
 
     def __init__(
-        self, words: Sequence[Any], index: Mapping[Any, int], vectors: Array, shares: Array
+        self,
+        words: Sequence[Any],
+        index: Mapping[Any, int],
+        vectors: Array,
+        shares: Array,
+        trained: int = _HEAD,
     ) -> None:
         self.words, self.index, self.vectors = words, index, vectors
         self.shares = shares.astype(np.float32)
@@ -52,7 +62,8 @@ class Space:
         self.weights = _SMOOTHING / (_SMOOTHING + self.shares)
         order = np.argsort(-self.shares, kind="stable")[: min(np.count_nonzero(shares), _HEAD)]
         self.head = order
-        self.sound = order[: min(max(len(order) // 3, 100), 30_000)]  # the well-trained words
+        self.trained = order[: max(trained, _FEW)]
+        self.sound = _best_third(self.trained)  # the well-trained words
         self.head_mass = np.zeros(len(shares), np.float32)  # the share of an average context
         self.head_mass[order] = (self.shares * self.weights)[order]
         self.head_mass /= max(self.head_mass.sum(dtype=np.float64), 1e-30)
@@ -80,13 +91,13 @@ class Space:
     @cached_property
     def length(self) -> float:
         """The median length of a well-trained vector."""
-        norms = row_norms(self.rows(self.sound))
+        norms = row_norms(self.rows(_best_third(self.head)))
         norms = norms[norms > 1e-20]
         return float(np.median(norms)) if len(norms) else 1.0
 
     @cached_property
     def crowd(self) -> Crowd:
-        rows = np.sort(self.head[:: -(-len(self.head) // _CROWD)])
+        rows = np.sort(self.trained[:: -(-len(self.trained) // _CROWD)])
         return Crowd(rows, unit(self.rows(rows)), np.isin(rows, self.sound))
 
     def compact(self, contexts: Contexts) -> tuple[Array, Contexts]:
@@ -114,6 +125,10 @@ class Space:
         """Each group's centred mean of context words, with common words weighted down."""
         rows, local = self.compact(contexts)
         return self.centred_means(*sum_contexts(self.rows(rows), self.weights[rows], local), own)
+
+
+def _best_third(rows: Array) -> Array:
+    return rows[: min(max(len(rows) // 3, 100), 30_000)]
 
 
 def sum_contexts(table: Array, weights: Array, contexts: Contexts) -> tuple[Array, Array]:

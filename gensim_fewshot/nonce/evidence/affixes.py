@@ -42,7 +42,7 @@ class Affixes(Source):
 
     name = "affixes"
     sharpness: float = 6  # of the preference for relatives that suit the context
-    crowding: float = 4  # see `Crowd.damp`
+    crowding: float = 1  # see `Crowd.damp`
     weight: float = 4  # beside the context of one sentence, while there is no mixer
 
     def learn(self, study: Study, space: Space, fit: Fit, earlier: Fit) -> Part:
@@ -62,9 +62,7 @@ class Affixes(Source):
         suits = dots_at(clues.lead, found.owners, found.vectors, np.arange(len(found.owners)))
         odds = spelled.shares * np.exp(self.sharpness * suits)
         odds /= np.maximum(np.bincount(found.owners, odds), 1e-30)[found.owners]
-        distinct = (
-            unit(space.crowd.damp(guesses, queries.own, self.crowding / 4)) * lengths[:, None]
-        )
+        distinct = unit(space.crowd.damp(guesses, queries.own, self.crowding)) * lengths[:, None]
         fitting = total(found.vectors, found.owners, odds, len(shots)) * lengths[:, None]
 
         gap = conflict(guesses, clues.lead, shots)

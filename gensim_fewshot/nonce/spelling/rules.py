@@ -52,17 +52,15 @@ class Rules:
 
     def __init__(self, space: Space) -> None:
         self.space = space
-        if "stems" not in space.indexes:
+        if space.indexes.get("stems", (0,))[0] != (trained := len(space.trained)):
             spellings = [spelling_of(space.words[row]) for row in space.head.tolist()]
-            space.indexes["stems"] = (
-                stems.index_stems(spellings),
-                Ngrams(spellings[:_MOST_ALIKE], _POSTINGS),
-            )
-        self._stems, self._ngrams = space.indexes["stems"]
+            ngrams = Ngrams(spellings[: min(trained, _MOST_ALIKE)], _POSTINGS)
+            space.indexes["stems"] = trained, stems.index_stems(spellings, trained), ngrams
+        _, self._stems, self._ngrams = space.indexes["stems"]
         self._places = np.full(len(space.shares) + 1, -1)  # row -1 lands on the last
         self._places[space.head] = np.arange(len(space.head))
         shares = space.shares[space.head]
-        self._commonness = shares / shares[min(len(shares) // 3, 50_000)]
+        self._commonness = shares / shares[min(trained // 3, 50_000)]
         self._trust = self._commonness / (self._commonness + 0.5)
 
         words, sizes = stems.words_of(self._stems.pairs), self._stems.sizes

@@ -14,7 +14,7 @@ from ...corpus.chunks import runs
 from .letters import Letters, Table, digest_of, extend, find, letters_of, table_of
 
 BACK, FRONT, WHOLE, GAPPED = range(4)  # kinds of entry
-PAIRED = 2**16  # rules are learned among this many of the commonest words
+PAIRED = 2**16  # words that rules are learned among, at most
 LEAST_PAIRS = 3
 _LONGEST = 7  # letters of an affix
 _LOW = (
@@ -35,7 +35,9 @@ class Stems(NamedTuple):
     sizes: Array  # by rule: its pairs
 
 
-def index_stems(spellings: Sequence[str]) -> Stems:
+def index_stems(spellings: Sequence[str], paired: int = PAIRED) -> Stems:
+    """Rules are learned among the first `paired` words, but find any."""
+    paired = min(paired, PAIRED)
     letters = letters_of(spellings)
     # Where words are short, as in Chinese, a letter or two are a stem.
     shortest = int(np.clip(np.median(np.diff(letters.bounds)) / 2, 1, 3))
@@ -43,8 +45,8 @@ def index_stems(spellings: Sequence[str]) -> Stems:
     entries = np.sort(entries[: _list_cuts(letters, shortest, entries)])
     affixes, inner = np.empty((2, len(entries)), np.uint32)
     _list_affixes(letters, entries, affixes, inner)
-    pairs = np.empty(_list_pairs(entries, affixes, inner, entries[:0]), np.uint64)
-    _list_pairs(entries, affixes, inner, pairs)
+    pairs = np.empty(_list_pairs(entries, affixes, inner, paired, entries[:0]), np.uint64)
+    _list_pairs(entries, affixes, inner, paired, pairs)
     pairs.sort()
     starts, sizes = runs((pairs >> np.uint64(32)).astype(np.int64))
     kept = sizes >= LEAST_PAIRS
@@ -145,12 +147,12 @@ def _list_affixes(letters: Letters, entries: Array, affixes: Array, inner: Array
 
 
 @kernel
-def _list_pairs(entries: Array, affixes: Array, inner: Array, pairs: Array) -> int:
+def _list_pairs(entries: Array, affixes: Array, inner: Array, paired: int, pairs: Array) -> int:
     """Two words pair off at the longest stem that they share. With no room, it only counts."""
     count = start = 0
     for at in range(len(entries)):
         start = start if _high(entries[at]) == _high(entries[start]) else at
-        if at - start < _TEACHING and _word(entries[at]) < PAIRED:
+        if at - start < _TEACHING and _word(entries[at]) < paired:
             for other in range(start, at):
                 if inner[other] != inner[at]:
                     if len(pairs):

@@ -40,7 +40,7 @@ def weigh(weights: Weights, inputs: Array, owners: Array) -> tuple[Array, Array,
 def learn(rules: Rules) -> tuple[Weights, tuple[str, ...]]:
     """From well-trained words, but not the commonest, which are irregular. Names the inputs."""
     space, random = rules.space, np.random.default_rng(1)
-    rows = space.head[len(space.head) // 100 : max(len(space.sound), 2_000)]
+    rows = space.trained[len(space.trained) // 100 : max(len(space.sound), 2_000)]
     rows = own = random.permutation(rows)[:_TEACHERS]
     words = [space.words[row] for row in rows.tolist()]
     # A vocabulary has few typos, but unknown words have many, and mostly of common words.
