@@ -14,7 +14,7 @@ def new_figure(path: PathLike) -> Any:
         from matplotlib.figure import Figure
     except ImportError:
         raise ImportError("Plots need matplotlib: pip install matplotlib") from None
-    figure = Figure(figsize=(6.4, 4), dpi=110, layout="constrained")
+    figure = Figure(figsize=(7.6, 4), dpi=110, layout="constrained")
     if os.path.splitext(path)[1][1:].lower() not in figure.canvas.get_supported_filetypes():
         raise ValueError(f"The name of the plot must end in .png, .svg or .pdf, unlike {path}.")
     return figure
@@ -31,6 +31,6 @@ def plot_ranks(lines: Mapping[str, Mapping[int, float]], title: str, path: PathL
     axes.yaxis.set_major_formatter("{x:,.0f}")
     axes.minorticks_off()
     axes.grid(alpha=0.3)
-    axes.legend()
+    figure.legend(loc="outside right center", frameon=False)
     with staged(path) as name:
         figure.savefig(name)
