@@ -12,6 +12,8 @@ from ..corpus.contexts import sample_contexts
 from ..corpus.sources import Corpus
 from ..errors import NoSpellingError, WordExistsError
 from ..files.schema import INFERRED
+from ..nonce.evidence.affixes import for_real_words
+from ..nonce.guesser import Guesser
 from ..nonce.methods import METHODS
 from ..nonce.space import Queries
 from ..text.matching import Examples, Sentences, key_for
@@ -141,6 +143,7 @@ def add_unknown(
     contexts.ids[contexts.ids >= size] = -1
     words = [text.unknown[i - size] for i in ids.tolist()]
     spellings = words if use_spelling else [None] * len(words)
+    guesser = Guesser(guesser.space, for_real_words(guesser.fit))
     vectors = guesser.guess(Queries(contexts, spellings, np.full(len(ids), -1)), method)
     usable = np.flatnonzero(vectors.any(axis=1))
     logger.info("adding %i of %i words; the rest have no known word near", len(usable), len(words))

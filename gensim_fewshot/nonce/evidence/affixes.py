@@ -1,6 +1,6 @@
 """Evidence from a word's relatives: known words that differ by an affix, or are within it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -36,6 +36,12 @@ def spell(space: Space, fit: Fit, queries: Queries, some: Array) -> Array:
     return space.crowd.damp(guesses, own, Affixes.crowding)
 
 
+def for_real_words(fit: Fit) -> Fit:
+    """The mixer is wary of invented names, but most of the unknown words of a text are real."""
+    part = fit.get(Affixes.name)
+    return fit.plus(replace(part, settings=part.settings | {"extra": 2})) if part else fit
+
+
 @dataclass(frozen=True)
 class Affixes(Source):
     """The relatives, their rules' changes, what is distinct in the sum, and those that suit."""
@@ -44,6 +50,7 @@ class Affixes(Source):
     sharpness: float = 6  # of the preference for relatives that suit the context
     crowding: float = 1  # see `Crowd.damp`
     weight: float = 4  # beside the context of one sentence, while there is no mixer
+    extra: float = 0  # the relatives' weight beyond the mixer's; see `for_real_words`
 
     def learn(self, study: Study, space: Space, fit: Fit, earlier: Fit) -> Part:
         if self.name in earlier:
@@ -81,5 +88,6 @@ class Affixes(Source):
             {"clear": clear, "conflict": 3 * clear * gap},
             graded=True,
             unfitted={"words": weights, "changes": weights},
+            corrections={"words": self.extra * clear},
             words=(found.rows, spelled.shares * kept[found.owners]),
         )
