@@ -62,6 +62,21 @@ def test_format_1_vectors_without_counts_or_an_adapter_guess_as_they_did():
             np.testing.assert_allclose(guess, expected[method], atol=1e-3)
 
 
+def test_a_fit_with_slots_and_affixes_guesses_as_it_did():
+    wv = KeyedVectors.load(FIXTURES / "format-2-slots.kv")
+    assert {"typical", "slots", "affixes", "mixer"} <= set(wv.fewshot_parts)
+    example = "metalbings", "the metalb to metalps the ___ the metalbed"
+    guesses = {
+        "context": wv.infer_nonce(*example, use_spelling=False),
+        "spelling": wv.infer_nonce(example[0]),
+        "both": wv.infer_nonce(*example),
+        "confidence": wv.explain_nonce(*example).confidence,
+    }
+    with np.load(FIXTURES / "format-2-slots.expected.npz") as expected:
+        for name, guess in guesses.items():
+            np.testing.assert_allclose(guess, expected[name], atol=0.02)
+
+
 def test_a_fit_without_the_typical_direction_stays_until_a_whole_new_one_replaces_it(corpus):
     wv = Word2Vec.load(FIXTURES / "format-2.model").wv
     before = wv.infer_nonce(*EXAMPLE)
