@@ -2,10 +2,9 @@
 
 import copy
 import itertools
-from dataclasses import replace
 
 import numpy as np
-from common import header, parse, row, timed
+from common import header, interval, parse, row, timed
 from tasks import COLUMNS, STAND_IN, Tasks, skip_gram, stock_cbow
 
 from gensim_fewshot import KeyedVectors, Word2Vec
@@ -98,7 +97,7 @@ def calibration(tasks):
     space, fit = guesser.space, guesser.fit
     sets = {"1-shot": tasks.shots[1], "4-shot": tasks.shots[4], "Glosses": tasks.glosses}
     for (name, items), spelled in itertools.product(sets.items(), (False, True)):
-        batches = guesser.queries(items, spelled, required=False).batches()
+        batches = guesser.test_queries(items, spelled).batches()
         claims = [confidence.estimate(space, fit, b, gather(space, fit, b)) for b in batches]
         claims = np.concatenate(claims)
         hits = tasks.ranks(tasks.guess(use_spelling=spelled), items).ranks <= 100
@@ -107,8 +106,11 @@ def calibration(tasks):
 
 
 def ablation(tasks):
-    """Each row is fitted again without one part, on half the usual episodes."""
-    usual, blocks = Settings(max_episodes=300_000), AdapterSettings().blocks
+    """Each row is fitted again without one part.
+
+    The MRR rests on the few best guesses, so the ranks are also compared word by word.
+    """
+    blocks = AdapterSettings().blocks
     variants = {
         "All parts": AdapterSettings(),
         "No slot memory": AdapterSettings(blocks=blocks[:-1]),
@@ -117,11 +119,15 @@ def ablation(tasks):
         "No hidden layer": AdapterSettings(max_hidden=0),
     }
     text, variant = fits.read(tasks.kv, tasks.data.shards(0, 6)), copy.copy(tasks)
-    header("Context only", *COLUMNS, *STAND_IN)
+    items, logs = [*tasks.nonce, *tasks.shots[1], *tasks.shots[4]], {}
+    header("Context only", "Rank, against all parts", *COLUMNS, *STAND_IN)
     for name, adapter in variants.items():
         variant.kv = copy.copy(tasks.kv)
-        fits.fit(variant.kv, text, DEFAULT_SIZE, 1, replace(usual, adapter=adapter))
-        row(name, *variant.scores(variant.guess()), *variant.stand_in(variant.guess()))
+        fits.fit(variant.kv, text, DEFAULT_SIZE, 1, Settings(adapter=adapter))
+        logs[name] = np.log(variant.ranks(guess := variant.guess(), items).ranks)
+        loss = logs[name] - logs["All parts"]
+        ratio = interval(lambda i, loss=loss: np.exp(loss[i].mean()), len(loss))
+        row(name, ratio, *variant.scores(guess), *variant.stand_in(guess))
 
 
 def small(data):
