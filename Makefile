@@ -2,24 +2,26 @@ PYTHON ?= python3
 VENV ?= .venv
 TORCH ?= torch
 BIN = $(VENV)/bin
+# Two processes, whose BLAS and torch threads would only compete.
+PYTEST = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n 2 --dist worksteal
 
-.PHONY: demo test test-encoder bounds lint
+.PHONY: demo test test-extras bounds lint
 
 demo: $(VENV)/.installed
 	$(BIN)/gensim-fewshot demo
 
 test: $(VENV)/.installed-dev
-	$(BIN)/python -m pytest
+	$(PYTEST)
 
-# The tests that need torch, which the others skip until this has installed it.
-test-encoder: $(VENV)/.installed-dev
-	$(BIN)/pip install --quiet $(TORCH) --editable '.[encoder]'
-	$(BIN)/python -c "import torch, transformers"
-	$(BIN)/python -m pytest tests/test_encoder.py
+# The tests that need torch or spaCy, which the others skip until this has installed them.
+test-extras: $(VENV)/.installed-dev
+	$(BIN)/pip install --quiet $(TORCH) --editable '.[encoder,spacy]'
+	$(BIN)/python -c "import spacy, torch, transformers"
+	$(PYTEST) -k "test_encoder or spacy"
 
 # The same tests, with every index in the kernels checked.
 bounds: $(VENV)/.installed-dev
-	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(abspath $(VENV))/bounds $(BIN)/python -m pytest
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(abspath $(VENV))/bounds $(PYTEST)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

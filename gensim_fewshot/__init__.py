@@ -6,13 +6,28 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .brown import BrownClusters
     from .callbacks import MemoryCallback
+    from .corpus.inputs import TextFiles
     from .indexer import AnnoyIndexer
     from .keyedvectors import KeyedVectors
     from .word2vec import Word2Vec
 
 __version__ = "0.2.0"
-__all__ = ["AnnoyIndexer", "BrownClusters", "KeyedVectors", "MemoryCallback", "Word2Vec"]
-_MODULES = ["indexer", "brown", "keyedvectors", "callbacks", "word2vec"]  # in the same order
+__all__ = [
+    "AnnoyIndexer",
+    "BrownClusters",
+    "KeyedVectors",
+    "MemoryCallback",
+    "TextFiles",
+    "Word2Vec",
+]
+_MODULES = [
+    "indexer",
+    "brown",
+    "keyedvectors",
+    "callbacks",
+    "corpus.inputs",
+    "word2vec",
+]  # in order
 
 
 def __getattr__(name: str) -> Any:

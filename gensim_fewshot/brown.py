@@ -16,18 +16,30 @@ from ._util.progress import progress_bar
 from .clusters import exchange
 from .clusters.bigrams import class_bigrams, count_bigrams, mutual_information
 from .clusters.merges import bit_strings, merge_order
-from .corpus.chunks import rows_of
+from .corpus.chunks import Chunk, rows_of
 from .corpus.contexts import from_marked
 from .corpus.encoded import EncodedCorpus
-from .corpus.sources import Corpus
+from .corpus.inputs import Corpus
+from .corpus.matched import MatchedCorpus
+from .corpus.sources import Source
+from .errors import NoMentionError
 from .files import staging
 from .files.cluster_format import format_entries, read_entries
 from .files.side_files import naming_errors
-from .text.matching import Matcher, Sentences, key_for
+from .text.keys import Keys, key_for
+from .text.matching import Matcher
+from .text.mentions import Mentions, Sentences
 from .text.reading import PathLike
 
 MAX_CLUSTERS = 10_000  # the tree takes cubic time
 TABLE_SUFFIX = ".bigrams.npz"
+
+
+class _Rows(dict[Any, int]):
+    """A cluster file spells every key as text, the nodes of a graph too."""
+
+    def get(self, key: Any, default: Any = None) -> Any:
+        return super().get(key if key in self else str(key), default)
 
 
 class BrownClusters(Mapping[Any, str]):
@@ -62,6 +74,8 @@ class BrownClusters(Mapping[Any, str]):
         passes: int = 3,
         seed: int = 1,
         progress: bool | None = None,
+        raw: bool | None = None,
+        lowercase: bool = True,
     ) -> Self:
         """Cluster every word of a corpus, however rare.
 
@@ -75,12 +89,17 @@ class BrownClusters(Mapping[Any, str]):
             Orders words of equal frequency.
         progress : bool, optional
             Whether to show progress bars. By default, only on a terminal.
+        raw : bool, optional
+            Whether to tokenise text as `Word2Vec.from_texts` does, with its `lowercase`, and not
+            just at spaces. By default, strings are tokenised and files are not.
         """
         if not isinstance(n_clusters, int | np.integer) or not 1 <= n_clusters <= MAX_CLUSTERS:
             raise ValueError(f"n_clusters must be from 1 to {MAX_CLUSTERS:,}, not {n_clusters!r}.")
         if passes < 1:
             raise ValueError(f"passes must be at least 1, not {passes}.")
-        text = EncodedCorpus(corpus)
+        source = Source(corpus)
+        source.lowercase = lowercase if (not source.files if raw is None else raw) else None
+        text = EncodedCorpus(source)
         if not text.tokens:
             raise ValueError("The corpus has no words to cluster.")
         order = np.argsort(np.random.default_rng(seed).random(len(text.words)) - text.counts)
@@ -102,16 +121,20 @@ class BrownClusters(Mapping[Any, str]):
         """Brown's objective: the bits that a token's cluster tells of the next token's."""
         return mutual_information(self._statistics())
 
-    def assign(self, word: str, sentences: Sentences) -> str:
+    def assign(self, word: Any, sentences: Sentences) -> str:
         """Place a new word where it suits the objective best, and return its bit string.
 
         No other word moves. `sentences` are as for `KeyedVectors.add_nonce`.
         """
         key = key_for(word, self)
-        if key in self:
-            raise ValueError(f"{key!r} already has a cluster.")
         self._statistics()
-        contexts = from_marked(self._matcher.find([(word, sentences)]))
+        found = Mentions(word, self._matcher).gather(sentences)
+        key = word if found.whole and isinstance(word, str) else key
+        if key in self or str(key) in self:
+            raise ValueError(f"{key!r} already has a cluster.")
+        if found.skipped and not found.marked:
+            raise NoMentionError(f"{word!r} occurs in none of its sentences")
+        contexts = from_marked([found.marked])
         start, slot, end = contexts.places.T
         sides = contexts.ids[slot[slot + 1 < end] + 1], contexts.ids[slot[slot > start] - 1]
         met = [self._classes[ids[ids >= 0]] for ids in sides]
@@ -127,7 +150,7 @@ class BrownClusters(Mapping[Any, str]):
 
     @cached_property
     def _matcher(self) -> Matcher:
-        return Matcher(dict(zip(self, range(len(self._classes)), strict=False)))
+        return Matcher(Keys(_Rows(zip(self, range(len(self._classes)), strict=False))))
 
     @cached_property
     def _tables(self) -> exchange.Tables:
@@ -164,9 +187,12 @@ class BrownClusters(Mapping[Any, str]):
         if corpus is not None:
             if size > MAX_CLUSTERS:
                 raise ValueError(f"{path} has {size:,} clusters; the limit is {MAX_CLUSTERS:,}.")
-            text = EncodedCorpus(corpus)
-            classes = rows_of(text.words, dict(zip(result, result._classes.tolist(), strict=True)))
-            pairs = count_bigrams(text.chunks(np.where(classes < 0, size, classes)), size + 1)
+            source, matcher = Source(corpus), result._matcher
+            typed = matcher if source.typed and not source.files else None
+            text = MatchedCorpus(EncodedCorpus(source), matcher.keys.index, len(result), typed)
+            classes = np.append(result._classes, np.int32(size))  # the last is for unknown words
+            chunks = text.chunks(np.ones(len(result), bool))
+            pairs = count_bigrams((Chunk(classes[ids], bounds) for ids, bounds in chunks), size + 1)
             result._table = pairs.toarray()[:size, :size].astype(np.float64)
         return result
 

@@ -10,8 +10,9 @@ from gensim.models.callbacks import CallbackAny2Vec
 
 from ._util.jit import Array
 from .corpus.encoded import EncodedCorpus
+from .corpus.inputs import Corpus
 from .corpus.matched import MatchedCorpus
-from .corpus.sources import Corpus, file_of, is_one_shot
+from .corpus.sources import Source, file_of, is_one_shot
 from .errors import CorpusError
 from .files.schema import migrate
 from .model import fits
@@ -23,6 +24,8 @@ from .nonce.fitting import fit_study
 from .nonce.guesser import Guesser
 from .nonce.settings import Settings
 from .nonce.study import Study
+from .text.keys import Keys
+from .text.matching import Matcher
 from .text.reading import is_pipe
 
 _TOKENS_PER_READ = 2_000  # a read costs about a hundred steps of word2vec, so it runs on a sample
@@ -38,7 +41,7 @@ class MemoryCallback(CallbackAny2Vec):
 
     Parameters
     ----------
-    corpus : path or restartable iterable of token lists
+    corpus : corpus
         The training text, which gensim does not show to callbacks.
     memory_size : int
         The number of slots.
@@ -54,8 +57,12 @@ class MemoryCallback(CallbackAny2Vec):
         self._study: Study | None = None
         self._epoch = 0
 
-    def _read(self) -> EncodedCorpus:
-        return EncodedCorpus(self.corpus)
+    def _read(self, wv: KeyedVectors) -> MatchedCorpus:
+        """A file is split at spaces, as it is for training, unless that was on raw text."""
+        source = Source(self.corpus, tables=False)
+        raw = source.typed and (not source.files or fits.lowercase_of(wv) is not None)
+        matcher = Matcher(Keys(wv.key_to_index)) if raw else None
+        return MatchedCorpus(EncodedCorpus(source), wv.key_to_index, len(wv), matcher)
 
     @contextlib.contextmanager
     def _editing(self, wv: KeyedVectors) -> Iterator[Array]:
@@ -71,7 +78,7 @@ class MemoryCallback(CallbackAny2Vec):
             # In proportion to the training that it follows, of which CBOW does less.
             effort = min(model.epochs / 5, 4) * (1 if model.sg else 0.7)
             migrate(vars(wv))
-            text, space = MatchedCorpus(self._read(), wv.key_to_index, len(wv)), fits.space_of(wv)
+            text, space = self._read(wv), fits.space_of(wv)
             self._study = Study(space, text, model.seed, effort, settings := Settings())
             self._words: list[Any] = list(wv.index_to_key)
             fit, size = fits.read_fit(wv), self.memory_size
@@ -118,8 +125,8 @@ class SessionMemory(MemoryCallback):
     def on_train_begin(self, model: Word2Vec) -> None:
         """The text is studied after the first epoch, as the user's callbacks may yet change it."""
 
-    def _read(self) -> EncodedCorpus:
-        return self._session.text
+    def _read(self, wv: KeyedVectors) -> MatchedCorpus:
+        return MatchedCorpus(self._session.text, wv.key_to_index, len(wv))
 
     def _editing(self, wv: KeyedVectors) -> Any:
         matrix = self._session.inputs

@@ -1,10 +1,16 @@
 """Errors that a caller may want to tell apart. All are `ValueError`s."""
 
+from collections.abc import Sequence
+from typing import Any
+
+from typing_extensions import Self
+
 
 class FixableError(ValueError):
     """A `problem`, and its `fix` in Python. The command line has its own words for the fix."""
 
     fix = ""
+    words: Sequence[Any] = ()  # those that were refused, if words were
 
     def __init__(self, problem: str, fix: str | None = None) -> None:
         super().__init__(problem, fix)
@@ -56,3 +62,24 @@ class EmptyVocabularyError(FixableError, RuntimeError):
 
 class CorpusError(TypeError, ValueError):
     """A corpus of the wrong kind. To gensim that is a TypeError."""
+
+
+class NoColumnError(FixableError):
+    fix = "Pass TextFiles(path, column=NAME), with the name of the one that holds the text."
+
+
+class MissingKeyError(KeyError, ValueError):
+    """To gensim, an unknown key is a KeyError."""
+
+    __str__ = ValueError.__str__
+
+
+class EncodingError(UnicodeDecodeError):
+    """Its `reason` names the file, the line and the fix."""
+
+    TEXT_FIX = "Save the file as UTF-8, or name its encoding with TextFiles(path, encoding=NAME)"
+
+    @classmethod
+    def at(cls, error: UnicodeDecodeError, file: object, line: int, fix: str = "") -> Self:
+        reason = f"{error.reason}, in {file}, line {line}. {fix or cls.TEXT_FIX}"
+        return cls(error.encoding, error.object, error.start, error.end, reason)

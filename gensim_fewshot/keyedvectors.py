@@ -1,7 +1,7 @@
 """`KeyedVectors`: gensim's, plus new words from a sentence and better rare words."""
 
 import functools
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -10,19 +10,20 @@ from typing_extensions import Self
 
 from ._util.jit import Array
 from ._util.linalg import row_norms, unit
-from .corpus.sources import Corpus
+from .corpus.inputs import Corpus
 from .evaluation import datasets, fewshot
 from .files import gensim_format, schema
-from .model import conversion, fits, new_words, queries, rare_words, rows
+from .model import conversion, fits, new_words, queries, rare_words, rows, spacy_vectors, typed
 from .model.gate import Gate, reads, takes_turn, writes
 from .nonce import memory
 from .nonce.explain import explain
 from .nonce.methods import METHODS
 from .reports import Explanation, FitReport, RareWordReport
-from .text.matching import Sentences, key_for
+from .text.keys import key_for
+from .text.mentions import Sentences
 from .text.reading import PathLike
 
-Like = str | Iterable[Any] | None
+Like = Hashable | Iterable[Any] | None
 
 
 class _Fresh(functools.cached_property[Any]):
@@ -60,7 +61,7 @@ class KeyedVectors(stock.KeyedVectors):
 
         Parameters
         ----------
-        corpus : path or iterable of token lists
+        corpus : files, strings or token lists
             Any text in the vectors' language. A few million words give most of the gain. An earlier
             fit stays as it is, unless the new one beats it on held-out words of this text.
         encoder : str or path, optional
@@ -74,7 +75,7 @@ class KeyedVectors(stock.KeyedVectors):
     @reads
     def infer_nonce(
         self,
-        word: str,
+        word: Hashable,
         sentences: Sentences | None = None,
         *,
         method: str = "learned",
@@ -82,11 +83,11 @@ class KeyedVectors(stock.KeyedVectors):
         like: Like = None,
     ) -> Array:
         """Return the vector that `add_nonce` would add. A known word's own row is not used."""
-        return new_words.guess(self, [(word, sentences)], method, use_spelling, like)[1][0]
+        return new_words.guess(self, [(word, sentences)], method, use_spelling, like).vectors[0]
 
     def add_nonce(
         self,
-        word: str,
+        word: Hashable,
         sentences: Sentences | None = None,
         *,
         method: str = "learned",
@@ -98,11 +99,13 @@ class KeyedVectors(stock.KeyedVectors):
 
         Parameters
         ----------
-        word : str
-            A phrase such as "black hole" is stored as "black_hole".
+        word : str, or any other key
+            A phrase such as "black hole" is stored as "black_hole", unless it is one token of a
+            token list.
         sentences : str, or iterable of str or of token lists, optional
-            As people type them. The word itself, or ___, marks its place. With none, the word is
-            guessed from its spelling.
+            The word, a form of it such as its plural, or ___ marks its place. Strings are matched
+            to the model, and token lists are taken as they are. With none, the word is guessed
+            from its spelling.
         method : {"learned", "mem2vec", "alacarte", "additive"}
         use_spelling : bool
             Whether "learned" may draw on known words that are spelled alike.
@@ -117,23 +120,23 @@ class KeyedVectors(stock.KeyedVectors):
             If the word exists, is in no sentence, or has no known word near it; or if there is only
             its spelling, and that says nothing. Nothing changes.
         """
-        examples = {key_for(word): sentences}
+        key_for(word)  # it may not be hashable
         added = self.add_nonces(
-            examples, method=method, use_spelling=use_spelling, like=like, replace=replace
+            {word: sentences}, method=method, use_spelling=use_spelling, like=like, replace=replace
         )
         return next(iter(added.values()))
 
     @takes_turn
     def add_nonces(
         self,
-        examples: Mapping[str, Sentences | None] | Iterable[str],
+        examples: Mapping[Any, Sentences | None] | Iterable[str],
         *,
         method: str = "learned",
         use_spelling: bool = True,
-        like: Like | Mapping[str, Like] = None,
+        like: Like | Mapping[Any, Like] = None,
         replace: bool = False,
         partial: bool = False,
-    ) -> dict[str, Array]:
+    ) -> dict[Any, Array]:
         """`add_nonce` for a mapping of words to sentences: all or none. Returns vectors by key.
 
         A list of words is guessed from spelling. `like` is one hint for all the words, or a mapping
@@ -145,21 +148,29 @@ class KeyedVectors(stock.KeyedVectors):
     def add_unknown_words(
         self,
         corpus: Corpus,
-        min_count: int = 2,
+        min_count: int | None = None,
         *,
+        words: Iterable[Any] | PathLike | None = None,
         method: str = "learned",
         use_spelling: bool = True,
     ) -> list[Any]:
         """Add every word that a corpus has `min_count` times and the model lacks.
 
         Returns the words, commonest first. One with no known word near it is left out.
+
+        Parameters
+        ----------
+        min_count : int, optional
+            By default 2, or 1 with `words`.
+        words : iterable or path, optional
+            Add only these words and phrases. A file has one on each line.
         """
-        return new_words.add_unknown(self, corpus, min_count, method, use_spelling)
+        return new_words.add_unknown(self, corpus, min_count, words, method, use_spelling)
 
     @reads
     def explain_nonce(
         self,
-        word: str,
+        word: Hashable,
         sentences: Sentences | None = None,
         *,
         use_spelling: bool = True,
@@ -167,9 +178,49 @@ class KeyedVectors(stock.KeyedVectors):
         topn: int = 8,
     ) -> Explanation:
         """Show where `add_nonce` would put a word, why, and how sure it is. Changes nothing."""
-        query, vectors = new_words.guess(self, [(word, sentences)], "learned", use_spelling, like)
-        key, near = key_for(word, self.key_to_index), self.most_similar(vectors[0], topn=topn + 1)
-        return explain(fits.guesser_of(self), query, key, near, topn)
+        guessed = new_words.guess(self, [(word, sentences)], "learned", use_spelling, like)
+        (key,), (found,), query, (vector,) = guessed
+        near = self.most_similar(vector, topn=topn + 1)
+        return explain(fits.guesser_of(self), query, key, found, near, topn)
+
+    @writes
+    def remove(self, keys: Any) -> None:
+        """Delete one key or several, with their vectors: all or, if one is absent, none.
+
+        A model that has these vectors, and an `AnnoyIndexer` of them, follow by themselves.
+        """
+        if keys := queries.as_keys(self, keys):
+            rows.remove(self, keys)
+            fits.forget(self)
+
+    # Typed text.
+
+    def tokenize(self, text: str) -> list[Any]:
+        """The keys that a text stands for, with phrases joined. Unknown words keep their places."""
+        return typed.tokenize(self, text)
+
+    def resolve(self, text: Any) -> Any:
+        """The key that a typed word or phrase means, or None."""
+        return typed.resolve(self, text)
+
+    def embed(
+        self, texts: Any, *, guess: bool = True, weights: Mapping[Any, float] | None = None
+    ) -> Array:
+        """Return a vector for each string or token list, or one vector for one string.
+
+        It is a centred mean of unit length in which common words count for less, or zero for an
+        empty text. With `guess`, unknown words count too, by their spelling, but are not added.
+        `weights` holds further factors for some keys.
+        """
+        return typed.embed(self, texts, guess, weights)
+
+    def most_similar_batch(
+        self, keys_or_vectors: Any, topn: int = 10, *, restrict_vocab: int | None = None
+    ) -> list[list[tuple[Any, float]]]:
+        """What `most_similar` returns for each key or vector, at a fraction of the time."""
+        return queries.most_similar_batch(self, keys_or_vectors, topn, restrict_vocab)
+
+    # Rare words, and measuring.
 
     @takes_turn
     def smooth_rare(
@@ -288,6 +339,18 @@ class KeyedVectors(stock.KeyedVectors):
         return rows.own_matrix(conversion.borrow(cls, vectors))
 
     @classmethod
+    def from_spacy(cls, nlp: Any) -> Self:
+        """Copy a spaCy pipeline's vectors. Keys that share a row there share one here."""
+        return spacy_vectors.from_spacy(cls, nlp)
+
+    def to_spacy(self, nlp: Any) -> Any:
+        """Put a copy of these vectors in place of a spaCy pipeline's own, and return the pipeline.
+
+        Its tokenizer learns to keep added words and phrases whole.
+        """
+        return spacy_vectors.to_spacy(self, nlp)
+
+    @classmethod
     def load(cls, fname: Any, mmap: str | None = None, *, trusted: bool = False) -> Self:
         """Open vectors saved by gensim or by us; given a whole model, its vectors.
 
@@ -325,6 +388,7 @@ class KeyedVectors(stock.KeyedVectors):
             result.expandos[schema.STAND_IN] = result.expandos["count"].copy()
         vars(result).update(fewshot_format=schema.FORMAT, fewshot_parts={})
         result.__class__ = type(self)
+        conversion.copy_tokenizer(self, result)
         return result
 
     __getstate__ = rows.frozen_state
@@ -404,7 +468,9 @@ class KeyedVectors(stock.KeyedVectors):
     def __getitem__(self, key_or_keys: Any) -> Array:
         if type(key_or_keys) is str or isinstance(key_or_keys, rows.KEY_TYPES):
             return self.get_vector(key_or_keys)
-        return self._stack(key_or_keys)
+        return (self.get_vector if queries.is_odd_key(self, key_or_keys) else self._stack)(
+            key_or_keys
+        )
 
     @staticmethod
     def cosine_similarities(vector_1: Array, vectors_all: Array) -> Array:

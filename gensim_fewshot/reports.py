@@ -83,7 +83,7 @@ class Explanation:
     without a sentence.
     """
 
-    word: str
+    word: Any
     occurrences: int
     neighbours: Scored  # with their cosines
     context_words: Scored  # with their shares of how far the guess moves when one is left out
@@ -93,6 +93,9 @@ class Explanation:
     top: int
     encoder_words: Scored | None = None  # those that an encoder expects there, with their shares
     spelling_rules: list[str] = field(default_factory=list)  # how each of the matches was reached
+    used: int = 0  # sentences
+    skipped: int = 0  # those that do not mention the word
+    forms: dict[str, int] = field(default_factory=dict)  # how the mentions were written
 
     def __str__(self) -> str:
         spelling = f"  spelling:    {_listed(self.spelling_matches)}"
@@ -108,8 +111,11 @@ class Explanation:
             )
         expected = self.encoder_words
         encoder = "" if expected is None else f"  encoder:     {_listed(expected)}\n"
+        forms = ", ".join(f"{printable(form)} {n:,}" for form, n in [*self.forms.items()][:6])
         return (
             f"{printable(self.word)}, from {self.occurrences:,} occurrence(s)\n"
+            f"  sentences:   {self.used:,} used, {self.skipped:,} skipped as they have no mention\n"
+            f"  written as:  {forms}\n"
             f"  neighbours:  {_listed(self.neighbours)}\n"
             f"  context:     {_listed(self.context_words)}\n"
             f"  memory:      {_listed(self.prototypes)}\n{encoder}"

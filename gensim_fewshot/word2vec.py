@@ -4,7 +4,6 @@ import contextlib
 import copy
 import functools
 import inspect
-import os
 from collections.abc import Iterable, Sequence
 from contextvars import ContextVar
 from itertools import islice
@@ -16,7 +15,8 @@ from typing_extensions import Self
 
 from .callbacks import MemoryCallback, SessionMemory
 from .corpus.encoded import EncodedCorpus
-from .corpus.sources import is_one_shot
+from .corpus.inputs import Corpus, TextFiles
+from .corpus.sources import Source, is_one_shot
 from .errors import CorpusError, EmptyVocabularyError
 from .files import gensim_format, schema
 from .files.word2vec_format import MAX_DIMENSIONS
@@ -25,7 +25,7 @@ from .model import alignment, conversion, hooks, rows, vocabulary
 from .model.gate import Gate, reads, takes_turn
 from .model.session import Session
 from .nonce import memory
-from .text.reading import is_path, is_pipe
+from .text.reading import is_path
 from .training import cues
 
 BIGRAM_BUCKETS = 20_000_000
@@ -85,6 +85,21 @@ class Word2Vec(stock.Word2Vec):
             del self._constructing
             self.__dict__.pop("_encoded", None)
 
+    @classmethod
+    def from_texts(cls, texts: Corpus, lowercase: bool = True, **settings: Any) -> Self:
+        """Train on raw text, which is split into sentences and words by Unicode's rules.
+
+        The model remembers that, and reads later text alike, in `train` and `build_vocab` too.
+
+        Parameters
+        ----------
+        texts : corpus
+            Strings, such as a column of a DataFrame, or files. Empty cells are skipped.
+        **settings
+            The constructor's other arguments.
+        """
+        return cls(corpus_file=Source(texts, bool(lowercase)), **settings)
+
     @property
     def _gate(self) -> Gate:
         """A model shares its vectors' gate. Any vectors that it was given become ours first."""
@@ -127,6 +142,7 @@ class Word2Vec(stock.Word2Vec):
         rows.set_keys(self.wv, other_model.wv.index_to_key)
         self.wv.expandos = {name: each.copy() for name, each in other_model.wv.expandos.items()}
         self.wv.expandos.pop(schema.INFERRED, None)
+        conversion.copy_tokenizer(other_model.wv, self.wv)
         self.corpus_count = other_model.corpus_count
         self.corpus_total_words = other_model.corpus_total_words
         self.cum_table = None
@@ -139,10 +155,14 @@ class Word2Vec(stock.Word2Vec):
         for name, (least, most) in _LIMITS.items():
             if (value := getattr(self, name)) is not None and not least <= value <= most:
                 raise ValueError(f"{name} must be between {least} and {most:,}, not {value}.")
-        is_file = is_path(corpus_file) and os.path.isfile(corpus_file)
-        if corpus_iterable is None and (is_file or is_pipe(corpus_file)):
-            return  # unlike gensim, we read compressed files and pipes
-        if is_path(corpus_iterable):
+        raw = schema.TOKENIZER in vars(self.wv)
+        if corpus_iterable is None and corpus_file is not None:
+            try:  # unlike gensim, we read compressed files, pipes, and several files
+                vocabulary.training_text(self, None, corpus_file)
+            except FileNotFoundError as error:
+                raise CorpusError(f"corpus_file must name one or more files. {error}") from None
+            return
+        if is_path(corpus_iterable) or (isinstance(corpus_iterable, TextFiles) and not raw):
             raise CorpusError(
                 f"Expected an iterable of token lists, but got {corpus_iterable!r:.60}. "
                 "To train on a file, pass it as corpus_file."
@@ -164,10 +184,16 @@ class Word2Vec(stock.Word2Vec):
         """Train as gensim does, then refresh what `add_nonce` has learned."""
         given = inspect.signature(stock.Word2Vec.train).bind(self, *args, **kwargs).arguments
         del given["self"]
-        corpus: Any = given.get("corpus_iterable")
-        corpus = given.get("corpus_file") if corpus is None else corpus
+        names = "corpus_iterable", "corpus_file"
+        if any(given.get(name) is not None for name in names):
+            self._check_corpus_sanity(given.get(names[0]), given.get(names[1]))
+        corpus = vocabulary.training_text(self, *map(given.get, names))
+        if isinstance(corpus, Source):
+            given |= dict(zip(names, (None, corpus), strict=True))
         given["callbacks"] = callbacks = list(given.get("callbacks", ()))
         session = Session(self, corpus, watched=bool(callbacks))
+        if isinstance(corpus, Source):  # only we can know how many sentences raw text makes
+            given |= {"total_examples": session.text.sentences, "total_words": session.text.tokens}
         # The user's callbacks may wait on other threads that write, so those go between epochs.
         with contextlib.nullcontext() if callbacks else self._gate.turn():
             alignment.align(self)
@@ -212,6 +238,9 @@ class Word2Vec(stock.Word2Vec):
         corpus, totals = data_iterable, (cur_epoch, total_examples, total_words)
         if hooks.is_hooked(self, corpus):
             alignment.align(self)
+            if isinstance(corpus, Source):
+                text = _SESSION.get(Session(self, corpus, watched=True)).text
+                corpus, totals = text, (cur_epoch, text.sentences, text.tokens)
             return hooks.HookedEpoch(self).run(corpus, *totals)
         session = _SESSION.get(None)
         if session is None or session.model is not self:  # our `train` was passed over

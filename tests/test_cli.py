@@ -223,3 +223,45 @@ def test_word_vectors_do_not_replace_the_richer_model_that_they_came_from(small,
         before, line = file.read_bytes(), f"add {file.name} -o {file.name} --overwrite blick"
         assert "whole model" in RUNNER.invoke(main, [*line.split(), SENTENCE]).stderr
         assert file.read_bytes() == before
+
+
+def refused(line):
+    result = RUNNER.invoke(main, line.split())
+    assert result.exit_code == 1
+    return result.stderr
+
+
+def test_tables_raw_text_and_term_lists(tmp_path):
+    rows = 'id,text\n1,"Café, the stem cell. Good!"\n2,"Good stem cells, the café."\n'
+    (tmp_path / "a.csv").write_text(rows, "cp1252")
+    train = "train *.csv -o m --overwrite --min-count 1 --plain"
+    assert "--encoding" in refused(train)
+    assert "'id', 'text'. Pass --column" in refused(train := f"{train} --encoding cp1252")
+    assert "pass --raw" in RUNNER.invoke(main, f"{train} --column text".split()).stderr
+    assert run(f"{train} --column text --raw --json") == {"words": 6, "tokens": 10}
+    (tmp_path / "terms").write_text("stem cell\n")
+    add = "add m --corpus a.csv --column text --encoding cp1252 --words terms -o n --json"
+    assert run(add)["added"] == ["stem_cell"]
+    assert run("similar n", "Stem Cell") == run("similar n stem_cell")
+    assert "1 sentence(s) used, 1 skipped" in run("add m -o o zorb", "good zorbs", "good")
+
+
+def test_integer_ids(tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"ids": [5, 6, 7]}\n')
+    run("train a.jsonl --column ids -o m --min-count 1 --plain")
+    assert run("add m -o n --json 0", "5 0 6")["added"] == [0]
+    assert {key for key, _ in run("similar n 5 --json")} == {0, 6, 7}
+
+
+@pytest.mark.parametrize(
+    ("content", "remedy"),
+    [
+        (b"2 1\nsun 1\ncaf\xc3 2\n", "--unicode-errors replace"),
+        (b"2 1\nsun 1\ncaf\xe9 2\n", "--model-encoding latin-1"),
+        (b"2 1\nsun 1\na 2\nb 3\n", "--limit 2"),
+    ],
+)
+def test_the_remedy_that_an_error_names_works(content, remedy, tmp_path):
+    (tmp_path / "v").write_bytes(content)
+    assert remedy in refused("similar v sun")
+    assert len(run(f"similar v sun --json {remedy}")) == 1

@@ -106,6 +106,7 @@ def test_paths_file_round_trip(clusters, tmp_path):
         "01 é 5\n1 # 2\n",
         "é\t01\n#\t1\n",
         "é  01\n# 1",
+        "é\t01\t5\n#\t1\t2\n",
     ],
 )
 def test_cluster_files_as_people_save_them(content, tmp_path):
@@ -130,7 +131,7 @@ def test_bad_cluster_files_name_the_line(content, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("corpus", "size"), [([], 5), ([["a"]], 0), ([["a"]], 10**6), (["a b"], 2)]
+    ("corpus", "size"), [([], 5), ([["a"]], 0), ([["a"]], 10**6), ([b"a b"], 2)]
 )
 def test_unusable_clustering_input(corpus, size):
     with pytest.raises(ValueError):

@@ -30,7 +30,7 @@ EXAMPLES = [
 
 def results(guesser, name, examples=EXAMPLES):
     """All the arrays that a method or a source gives."""
-    queries = guesser.queries(examples, use_spelling=True)
+    queries = guesser.test_queries(examples, use_spelling=True)
     if name in METHODS:
         return [guesser.guess(queries, name)]
     reading = evidence.gather(guesser.space, guesser.fit, queries).readings[name]

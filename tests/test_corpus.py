@@ -9,10 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from gensim_fewshot import Word2Vec
-from gensim_fewshot.corpus.contexts import from_marked, sample_contexts
+from gensim_fewshot.corpus.contexts import sample_contexts
 from gensim_fewshot.corpus.encoded import EncodedCorpus
 from gensim_fewshot.text import reading
-from gensim_fewshot.text.matching import SLOT, Matcher
 
 SPACES = [chr(code) for code in range(0x3001) if chr(code).isspace()]
 
@@ -90,39 +89,3 @@ def test_sampled_contexts_stay_in_their_sentence_and_hide_the_word():
     found = {(slot - start, *contexts.ids[start:end]) for start, slot, end in contexts.places}
     assert found == {(0, -1, 1, -1), (2, -1, 1, -1), (1, 2, -1)}
     assert contexts.sizes.tolist() == [3, 0, 0]
-
-
-def matched(vocabulary, word, sentence):
-    keys = vocabulary.split()
-    matcher = Matcher({key: row for row, key in enumerate(keys)})
-    contexts = from_marked(matcher.find([(word, [sentence])]))
-    return " ".join("_" if i == SLOT else "?" if i < 0 else keys[i] for i in contexts.ids)
-
-
-@pytest.mark.parametrize(
-    ("vocabulary", "word", "sentence", "expected"),
-    [
-        ("the dog", "blick", "The Blick, “the DOG!”", "the _ the dog"),
-        ("the dog , !", "blick", "blick, the dog!", "_ , the dog !"),
-        ("Apple apple Paris", "x", "x Apple apple APPLE paris", "_ Apple apple apple Paris"),
-        ("iPhone", "x", "IPHONE x", "iPhone _"),
-        ("don't dog 's", "x", "Don\u2019t x dog\u2019s", "don't _ dog 's"),
-        ("café fine", "naïve", "nai\u0308ve cafe\u0301 \ufb01ne", "_ café fine"),
-        ("cafe\u0301", "x", "x café", "_ cafe\u0301"),
-        ("u.s. well known", "x", "x (U.S.), well-known", "_ u.s. well known"),
-        ("a", "black hole", "a Black  Hole, black_hole a black-hole", "a _ _ a _"),
-        ("a", "black_hole", ["a", "black", "hole"], "a _"),
-        ("a", "art", "a party ___ art's", "a ? _ _ ?"),
-        ("a", "C++", "a C++, a", "a _ a"),
-        ("a", "Zorb", "a Zorb™ a", "a _ a"),
-        ("это кот", "жмых", "Это ЖМЫХ, кот.", "это _ кот"),
-        ("我 喜欢 吃", "榴莲", "我喜欢吃榴莲。", "我 喜欢 吃 _"),
-        ("किताब है", "x", "x किताब है।", "_ किताब है"),
-        ("a", "x", ["a", 5, "x"], "a ? _"),
-        ("new york new_york in", "x", "x in New York, new", "_ in new_york new"),
-        ("don't", "Don", "Don don't", "_ don't"),
-        ("东京 是", "京", ["东京", "是", "京"], "东京 是 _"),
-    ],
-)
-def test_typed_sentences(vocabulary, word, sentence, expected):
-    assert matched(vocabulary, word, sentence) == expected

@@ -15,12 +15,17 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 def examples(language):
     """`console` blocks are left out: they install the package, or need the benchmarks' data."""
     pattern = re.compile(rf"^```{language}\n(.*?)^```", re.DOTALL | re.MULTILINE)
-    code = {page.name: "\n".join(pattern.findall(page.read_text("utf-8"))) for page in PAGES}
+    texts = {page.name: page.read_text("utf-8") for page in PAGES}
+    recipes = texts.pop("recipes.md").split("\n## ")  # each stands alone
+    texts |= {recipe.partition("\n")[0].lower(): recipe for recipe in recipes}
+    code = {name: "\n".join(pattern.findall(text)) for name, text in texts.items()}
     return [pytest.param(text, id=name) for name, text in code.items() if text]
 
 
 @pytest.mark.parametrize("code", examples("python"))
 def test_python_examples(code, tmp_path):
+    for extra in re.findall(r"^import (spacy)|(AnnoyIndexer)\(", code, re.MULTILINE):
+        pytest.importorskip(extra[0] or "annoy")
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
 
 

@@ -231,7 +231,6 @@ def test_unknown_words_are_found_whole(wv, tmp_path):
     (path := tmp_path / "domain.txt").write_text(text, encoding="utf-8")
     assert set(wv.add_unknown_words(path, 1)) == {
         "o'brien",
-        "s",
         "node.js",
         "covid-19",
         "1,000",

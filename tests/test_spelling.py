@@ -170,7 +170,7 @@ def test_sentences_that_say_nothing_are_still_an_error(language, kv):
 
 def test_a_list_is_added_whole_unless_part_will_do(language, kv):
     words = ["xqzvkw", language.hidden[0], "wwwww"]
-    with pytest.raises(NoSpellingError, match="nor for 1 more"):
+    with pytest.raises(NoSpellingError, match="'xqzvkw', 'wwwww'"):
         kv.add_nonces(words)
     assert list(kv.add_nonces(words, partial=True)) == [words[1]] == kv.index_to_key[-1:]
     with pytest.raises(ValueError, match="or a list of words"):

@@ -80,7 +80,7 @@ def test_the_slot_memory_recalls_the_words_that_stood_in_a_place_but_not_the_wor
     fit = Fit().plus(*slots.learn(Study(space, fits.read(wv, text), 1, 5, Settings()), space))
 
     def read(word, sentence):
-        queries = guesser.queries([(word, sentence)], False)
+        queries = guesser.test_queries([(word, sentence)], False)
         rows, local = space.compact(queries.contexts)
         reader = slots.Reader(fit, space, rows)
         fillers = {wv.index_to_key[r] for r, s in zip(*reader.fillers(local), strict=True) if s}

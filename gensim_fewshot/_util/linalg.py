@@ -46,19 +46,41 @@ def top_k(values: Array, bounds: Array, k: int) -> tuple[Array, Array]:
     places = np.zeros((len(bounds) - 1, k), np.int64)
     best = np.full(places.shape, -np.inf, np.float32)
     if k:
-        _top_k(values, bounds.astype(np.int64), places, best)
+        _top_k(values, bounds.astype(np.int64), places, best, 0)
     return places, best
 
 
-def nearest(queries: Array, keys: Array, k: int) -> tuple[Array, Array]:
-    """For each query, the rows and scores of the k keys with the largest dot product."""
-    k = min(k, len(keys))
-    step = max(1, 2**22 // max(len(keys), 1))
-    found = []
-    for start in range(0, max(len(queries), 1), step):
-        scores = queries[start : start + step].astype(np.float32, copy=False) @ keys.T
-        found.append(top_k(scores.ravel(), np.arange(len(scores) + 1) * len(keys), k))
-    return np.concatenate([rows for rows, _ in found]), np.concatenate([best for _, best in found])
+def nearest(queries: Array, keys: Array, k: int, norms: Array | None = None) -> tuple[Array, Array]:
+    """For each query, the rows and scores of the k keys with the largest dot product.
+
+    Each product is divided by its key's entry in `norms`, if those are given.
+    """
+    places = np.zeros((len(queries), min(k, len(keys))), np.int64)
+    best = np.full(places.shape, -np.inf, np.float32)
+    for first in range(0, len(queries) if places.size else 0, 512):
+        some = queries[part := slice(first, first + 512)].astype(np.float32, copy=False)
+        step = 2**19 // len(some)  # so that the scores stay in the cache
+        for start in range(0, len(keys), step):
+            scores = some @ keys[start : start + step].astype(np.float32, copy=False).T
+            if norms is not None:
+                scores /= norms[start : start + step]
+            bounds = np.arange(len(some) + 1) * scores.shape[1]
+            _top_k(scores.ravel(), bounds, places[part], best[part], start)
+    return places, best
+
+
+def fingerprints(vectors: Array) -> Array:
+    """A hash of each row's bits. Equal rows get consecutive numbers."""
+    factors = (
+        np.random.RandomState(0).randint(2**63, size=vectors.shape[1], dtype=np.uint64) * 2 + 1
+    )
+    marks = np.zeros(len(vectors), np.uint64)
+    for start in range(0, len(vectors), 4096):
+        bits = np.ascontiguousarray(vectors[start : start + 4096], np.float32).view(np.uint32)
+        marks[start : start + 4096] = bits @ factors
+    ranked = marks[order := np.argsort(marks, kind="stable")]
+    marks[order] += (np.arange(len(marks)) - np.searchsorted(ranked, ranked)).astype(np.uint64)
+    return marks
 
 
 def count_ahead(guesses: Array, truths: Array, rivals: Array) -> Array:
@@ -100,7 +122,7 @@ def _dots_at(first: Array, some: Array, second: Array, others: Array, out: Array
 
 
 @kernel
-def _top_k(values: Array, bounds: Array, places: Array, best: Array) -> Any:
+def _top_k(values: Array, bounds: Array, places: Array, best: Array, first: int) -> Any:
     for run in range(len(bounds) - 1):
         scores, top, rows = values[bounds[run] : bounds[run + 1]], best[run], places[run]
         for start in range(0, len(scores), 32):
@@ -113,4 +135,4 @@ def _top_k(values: Array, bounds: Array, places: Array, best: Array) -> Any:
                     while at > 0 and top[at - 1] < part[i]:
                         top[at], rows[at] = top[at - 1], rows[at - 1]
                         at -= 1
-                    top[at], rows[at] = part[i], start + i
+                    top[at], rows[at] = part[i], first + start + i

@@ -1,6 +1,7 @@
 """The `gensim-fewshot` command. Each command imports what it needs, to keep --help quick."""
 
 import pickle
+import re
 from typing import Any
 
 import click
@@ -14,6 +15,8 @@ _FIXES = {
     errors.NoMentionError: "Use the word itself, or ___, to mark its place.",
     errors.NoSpellingError: "The add and explain commands take a sentence after the word.",
     errors.NotFittedError: "Run the fit command first.",
+    errors.NoColumnError: "Pass --column with the name of the one that holds the text, or with "
+    "its number if the file has no header.",
     errors.NoCountsError: "Pass --counts TRAINING_TEXT.",
     errors.NoEncoderError: "To go on without it, run the fit command with --no-encoder.",
     errors.NotHeldOutError: "If the model was not trained on the corpus, pass --unseen instead.",
@@ -34,10 +37,20 @@ class Commands(click.Group):
             click.echo(f"Error: {error.format_message()}", err=True)  # without the usage lines
             context.exit(error.exit_code)
         except _BAD_INPUT as error:
-            message = str(error) or repr(error)
-            if isinstance(error, errors.FixableError):
-                message = f"{error.problem}. {_FIXES.get(type(error), '')}"
-            raise click.ClickException(printable(" ".join(message.split()))) from None
+            raise click.ClickException(printable(" ".join(_reworded(error).split()))) from None
+
+
+def _reworded(error: Exception) -> str:
+    """With the command line's options in place of Python's."""
+    if isinstance(error, errors.EncodingError):
+        message = str(error).replace("TextFiles(path, encoding=NAME)", "--encoding")
+        message = message.replace('unicode_errors="replace"', "--unicode-errors replace")
+        return message.replace('encoding="latin-1"', "--model-encoding latin-1")
+    if not isinstance(error, errors.FixableError):
+        return str(error) or repr(error)
+    if limit := re.search(r"limit=(\d+)", error.fix):
+        return f"{error.problem}. {error.fix.replace(limit[0], f'--limit {limit[1]}')}"
+    return f"{error.problem}. {_FIXES.get(type(error), '')}"
 
 
 @click.group(

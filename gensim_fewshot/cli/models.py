@@ -5,13 +5,13 @@ import contextlib
 import glob
 import re
 import struct
+import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from gensim.models import fasttext
 from gensim.models import word2vec as stock
-from smart_open.compression import get_supported_extensions
 
 from ..files import gensim_format, side_files, staging
 from ..files.replacing import check_writable
@@ -19,18 +19,13 @@ from ..files.staging import read_whole
 from ..files.word2vec_format import MAX_DIMENSIONS, is_binary
 from ..keyedvectors import KeyedVectors
 from ..model import conversion
-from ..text.reading import PathLike, open_bytes
+from ..text.reading import PathLike, open_bytes, suffix_of
 from ..word2vec import Word2Vec
 from .options import given
 
 _FASTTEXT_MAGIC = (793712314).to_bytes(4, "little")
 _PICKLE = re.compile(rb"\x80[\x02-\x05]|c[\w.]+\n\w+\n")  # protocols 0 and 1 start with a name
 _TEXT_SUFFIXES = (".txt", ".vec")
-
-
-def _suffix(path: Path) -> str:
-    name = path.with_suffix("") if path.suffix in get_supported_extensions() else path
-    return name.suffix.lower()
 
 
 def _start(path: PathLike) -> bytes:
@@ -45,14 +40,17 @@ def _is_fasttext(start: bytes) -> bool:
     return plausible or start.startswith(_FASTTEXT_MAGIC)
 
 
-def open_model(path: Path, trusted: bool = False) -> Word2Vec | KeyedVectors:
+def open_model(path: Path) -> Word2Vec | KeyedVectors:
     """A whole model if the file holds one, so that it can be saved whole again; else vectors."""
     if path.exists() and not path.is_file():  # its start is read twice
         raise ValueError(f"{path} is a pipe or device. Save the model to a file first.")
     start = read_whole(path, lambda locate: _start(locate(str(path))))
+    zipped = path.suffix.lower() == ".zip" and zipfile.is_zipfile(path)
+    if zipped and (_PICKLE.match(start) or _is_fasttext(start)):
+        raise ValueError(f"{path} is a zip archive that holds a whole model. Unzip it.")
     try:
         if _PICKLE.match(start):
-            return _open_saved(path, trusted)
+            return _open_saved(path, given("trusted"))
         if _is_fasttext(start):
             return conversion.adopt(KeyedVectors, fasttext.load_facebook_vectors(str(path)), path)
     except (ValueError, OSError):
@@ -61,9 +59,13 @@ def open_model(path: Path, trusted: bool = False) -> Word2Vec | KeyedVectors:
         raise ValueError(f"Cannot read {path} as a model: {error}") from None
     first, _, rest = start.removeprefix(codecs.BOM_UTF8).lstrip().partition(b"\n")
     fields = first.split()
+    how = {"encoding": given("model_encoding"), "unicode_errors": given("unicode_errors")}
+    how = {name: value for name, value in how.items() if value}
     if len(fields) != 2 or not all(field.isdigit() for field in fields):
-        return KeyedVectors.load_word2vec_format(path, no_header=True)
-    return KeyedVectors.load_word2vec_format(path, binary=is_binary(rest, int(fields[1])))
+        how["no_header"] = True
+    else:
+        how["binary"] = is_binary(rest, int(fields[1]))
+    return KeyedVectors.load_word2vec_format(path, limit=given("limit"), **how)
 
 
 def _open_saved(path: Path, trusted: bool) -> Word2Vec | KeyedVectors:
@@ -86,7 +88,7 @@ def is_vector_format(path: Path) -> bool:
     with contextlib.suppress(OSError, ValueError):  # an unreadable file is no model
         if path.is_file() and _PICKLE.match(_start(path)):
             return False
-    return _suffix(path) in (*_TEXT_SUFFIXES, ".bin")
+    return suffix_of(path) in (*_TEXT_SUFFIXES, ".bin")
 
 
 def check_output(output: Path, side_suffix: str | None = None) -> None:
@@ -110,7 +112,7 @@ def check_output(output: Path, side_suffix: str | None = None) -> None:
 def editing(path: Path) -> Iterator[KeyedVectors]:
     """Yield a model's vectors, and then write the model to the command's output."""
     check_output(given("output"))
-    model = open_model(path, given("trusted"))
+    model = open_model(path)
     conversion.check_not_source(model.wv, given("output"))
     yield model.wv
     write_model(model, given("output"))
@@ -119,6 +121,6 @@ def editing(path: Path) -> Iterator[KeyedVectors]:
 def write_model(model: Word2Vec | KeyedVectors, path: Path) -> None:
     check_output(path)  # again, as a file may have appeared since
     if is_vector_format(path):
-        model.wv.save_word2vec_format(path, binary=_suffix(path) not in _TEXT_SUFFIXES)
+        model.wv.save_word2vec_format(path, binary=suffix_of(path) not in _TEXT_SUFFIXES)
     else:
         model.save(path)

@@ -10,53 +10,73 @@ from ..reports import printable
 from . import options
 from .options import COUNT, INPUT, OUTPUT, given, show
 
+Names = tuple[str, ...]
+
 
 @click.command()
 @options.model
 @click.argument("word", required=False)
 @click.argument("sentences", nargs=-1)
 @options.output
-@click.option("--corpus", type=INPUT, help="Add every unknown word of this text instead.")
-@click.option("--min-count", type=COUNT, default=2, help="With --corpus: skip rarer words.")
+@options.corpus(False, "Add every unknown word of this text instead.")
+@click.option("--words", type=INPUT, help="With --corpus: only the terms on this file's lines.")
+@click.option("--min-count", type=COUNT, help="With --corpus: skip rarer words.  [default: 2]")
 @click.option(
     "--method", type=click.Choice(["learned", "mem2vec", "alacarte", "additive"]), default="learned"
 )
 @options.spelling
 @options.like
 @click.option("--replace", is_flag=True, help="Let WORD be one that has a vector.")
-def add(
-    model: Path, word: str | None, sentences: tuple[str, ...], corpus: Path | None, **how: Any
-) -> None:
+def add(model: Path, word: str | None, sentences: Names, corpus: Names, **how: Any) -> None:
     """Add WORD from its spelling and any SENTENCES, or every unknown word of a corpus."""
-    if (word is None) == (corpus is None):
+    if (word is None) != bool(corpus):
         raise click.UsageError("Give either a WORD and any SENTENCES that use it, or --corpus.")
-    min_count, replace, like = how.pop("min_count"), how.pop("replace"), how.pop("like") or None
-    if like and corpus is not None:
+    min_count, words, like = how.pop("min_count"), how.pop("words"), how.pop("like") or None
+    if like and corpus:
         raise click.UsageError("--like is a hint for one WORD, and cannot go with --corpus.")
+    if words and not corpus:
+        raise click.UsageError("--words needs a --corpus to find them in.")
+    from ..model import new_words
     from .models import editing
 
+    texts, replace = options.files(corpus), how.pop("replace")
     with editing(model) as wv:
-        if corpus is None:
-            added = list(wv.add_nonces({str(word): sentences}, like=like, replace=replace, **how))
-            result = {"added": added, "neighbours": (near := wv.most_similar(added[0], topn=8))}
-            text = f"{printable(added[0])}, near: " + ", ".join(printable(key) for key, _ in near)
+        if word is not None:
+            examples = [(_as_key(wv, word), sentences)]
+            guesses = new_words.guess(wv, examples, like=like, replace=replace, **how)
+            (key,), (found,) = new_words.keep(wv, guesses), guesses.found
+            near, used = wv.most_similar(key, topn=8), len(found.marked)
+            result = {"added": [key], "neighbours": near, "used": used, "skipped": found.skipped}
+            text = f"{printable(key)}, near: " + ", ".join(printable(other) for other, _ in near)
+            text += f"\n{used:,} sentence(s) used, {found.skipped:,} skipped" * bool(sentences)
         else:
-            result = {"added": (added := wv.add_unknown_words(corpus, min_count, **how))}
+            terms = options.files([words], main=False) if words else None
+            result = {
+                "added": (added := wv.add_unknown_words(texts, min_count, words=terms, **how))
+            }
             text = f"{len(added):,} words: {', '.join(map(printable, added[:8]))}".rstrip(": ")
     show(result, f"added {text}")
 
 
+def _as_key(wv: Any, word: str) -> Any:
+    """An argument is always text, but a model's keys may be numbers."""
+    from ..model.typed import matcher_of
+
+    spelled = word if word in wv.key_to_index else matcher_of(wv).keys.spell(word)
+    return word if isinstance(spelled, str) else spelled
+
+
 @click.command()
 @options.model
-@click.option("--corpus", type=INPUT, help="UTF-8, a sentence a line.")
+@options.corpus(False)
 @click.option("--encoder", help="A masked language model: its name on the hub, or its folder.")
 @click.option("--no-encoder", is_flag=True, help="Stop using the model's encoder.")
 @options.output
-def fit(model: Path, corpus: Path | None, encoder: str | None, no_encoder: bool) -> None:
+def fit(model: Path, corpus: Names, encoder: str | None, no_encoder: bool) -> None:
     """Learn from a text, an encoder or both how to add words to vectors trained elsewhere."""
     if encoder is not None and no_encoder:
         raise click.UsageError("--encoder and --no-encoder cannot go together.")
-    if corpus is None and encoder is None and not no_encoder:
+    if not corpus and encoder is None and not no_encoder:
         raise click.UsageError("Give --corpus, --encoder or --no-encoder.")
     from .models import editing, is_vector_format
 
@@ -64,8 +84,9 @@ def fit(model: Path, corpus: Path | None, encoder: str | None, no_encoder: bool)
         raise ValueError(
             f"The word2vec format of {name} would lose the fit. Name it, say, NAME.kv."
         )
+    texts = options.files(corpus)
     with editing(model) as wv:
-        report = wv.fit_memory(corpus, encoder=False if no_encoder else encoder)
+        report = wv.fit_memory(texts, encoder=False if no_encoder else encoder)
     show(report)
 
 
@@ -76,13 +97,11 @@ def fit(model: Path, corpus: Path | None, encoder: str | None, no_encoder: bool)
 @options.as_json
 def similar(model: Path, word: str, topn: int) -> None:
     """List the words nearest to WORD. An unknown one is guessed from its spelling."""
-    from ..text.matching import Matcher, key_for
     from .models import open_model
 
-    wv = open_model(model, given("trusted")).wv
-    row = wv.key_to_index[word] if word in wv else Matcher(wv.key_to_index).row(key_for(word))
-    if row >= 0:
-        near = wv.most_similar(wv.index_to_key[row], topn=topn)
+    wv = open_model(model).wv
+    if (key := wv.resolve(word)) is not None:
+        near = wv.most_similar(key, topn=topn)
     else:
         try:
             report = wv.explain_nonce(word, topn=topn)
@@ -108,20 +127,21 @@ def explain(model: Path, word: str, sentences: tuple[str, ...], **how: Any) -> N
     """Show where its spelling and any SENTENCES would put WORD, why, and how sure that is."""
     from .models import open_model
 
-    show(open_model(model, given("trusted")).wv.explain_nonce(word, sentences, **how))
+    wv = open_model(model).wv
+    show(wv.explain_nonce(_as_key(wv, word), sentences, **how))
 
 
 @click.command()
 @options.model
-@options.corpus
-@click.option("--held-out", type=INPUT, help="Text that MODEL never saw, to take sentences from.")
+@options.corpus()
+@options.text_option("--held-out", "Text that MODEL never saw, to take sentences from.")
 @click.option("--unseen", is_flag=True, help="MODEL never saw the corpus itself.")
 @click.option("--plot", type=OUTPUT, help="Also draw the result, as .png, .svg or .pdf.")
 @options.overwrite
 @click.option("--words", type=COUNT, default=500, help="How many to hide, at most.")
 @options.as_json
 def evaluate(
-    model: Path, corpus: Path, held_out: Path | None, unseen: bool, plot: Path | None, words: int
+    model: Path, corpus: Names, held_out: Names, unseen: bool, plot: Path | None, words: int
 ) -> None:
     """Hide known words, and see how well each method learns them back."""
     if held_out and unseen:
@@ -132,8 +152,9 @@ def evaluate(
     if plot:
         check_output(plot, side_suffix="")
         new_figure(plot)
-    wv = open_model(model, given("trusted")).wv
-    report = wv.evaluate_fewshot(corpus, held_out=held_out or unseen, words=words)
+    texts, others = options.files(corpus), options.files(held_out, main=False)
+    wv = open_model(model).wv
+    report = wv.evaluate_fewshot(texts, held_out=others or unseen, words=words)
     if plot:
         report.plot(plot)
     show(report)

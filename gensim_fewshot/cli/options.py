@@ -1,8 +1,10 @@
 """What the commands share. Nothing here imports the library, which keeps --help quick."""
 
 import dataclasses
+import glob
 import json
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +13,14 @@ import click
 INPUT = click.Path(exists=True, dir_okay=False, path_type=Path)
 OUTPUT = click.Path(dir_okay=False, readable=False, path_type=Path)
 COUNT = click.IntRange(min=1)
+
+
+def check_texts(context: click.Context, option: click.Parameter, names: Sequence[str]) -> Any:
+    """Each is a file, a folder or a pattern."""
+    for name in names:
+        if not (os.path.exists(name) or glob.glob(os.path.expanduser(name), recursive=True)):
+            raise click.BadParameter(f"File {name!r} does not exist.")
+    return names
 
 
 def _shared(*names: str, **settings: Any) -> Any:
@@ -23,10 +33,48 @@ def _shared(*names: str, **settings: Any) -> Any:
 
 
 def given(name: str) -> Any:
-    return click.get_current_context().meta.get(name)
+    context = click.get_current_context(silent=True)
+    return context.meta.get(name) if context else None
 
 
-corpus = click.option("--corpus", type=INPUT, required=True, help="UTF-8, a sentence a line.")
+def text_option(name: str, help: str, required: bool = False) -> Any:
+    settings = {"multiple": True, "metavar": "PATH", "callback": check_texts}
+    return click.option(name, required=required, help=help, **settings)  # type: ignore[arg-type]
+
+
+def text_format(command: Any) -> Any:
+    column = _shared("--column", help="The column of text, in CSV, TSV or JSON Lines.")
+    return column(_shared("--encoding", default="utf-8", help="The text's encoding.")(command))
+
+
+def corpus(required: bool = True, help: str = "A file, folder or pattern. May be repeated.") -> Any:
+    return lambda command: text_option("--corpus", help, required)(text_format(command))
+
+
+def training_text(command: Any) -> Any:
+    for option in [
+        _shared("--lowercase/--no-lowercase", default=True, help="With --raw: use lower case."),
+        _shared("--raw", is_flag=True, help="Split into sentences and words, not just at spaces."),
+        click.argument("corpus", nargs=-1, required=True, callback=check_texts),
+    ]:
+        command = option(command)
+    return text_format(command)
+
+
+def files(names: Sequence[str], main: bool = True) -> Any:
+    """The corpus that some names stand for. Any but the `main` one may be plain beside a table."""
+    from ..corpus.inputs import TextFiles
+    from ..text.tables import is_table
+
+    if not names:
+        return None
+    result = TextFiles(names, given("column"), given("encoding"))
+    if not (main or any(map(is_table, result.paths))):
+        result.column = None
+    result.check()
+    return result
+
+
 _SPELLING = "--spelling/--no-spelling", "use_spelling"
 spelling = click.option(*_SPELLING, default=True, help="Use the spelling.")
 like = click.option("--like", multiple=True, help="A known word of the same kind. May be repeated.")
@@ -35,9 +83,20 @@ as_json = _shared("--json", is_flag=True, help="Print the result as JSON.")
 
 
 def model(command: Any) -> Any:
-    trusted = _shared("--trusted", is_flag=True, help="Let MODEL run any code that it names.")
-    # Not an INPUT, as it may exist only as an unfinished save.
-    return click.argument("model", type=OUTPUT)(trusted(command))
+    # Where there is no text, the shorter name is free.
+    taken = any(each.name == "encoding" for each in getattr(command, "__click_params__", ()))
+    names = ["--model-encoding"] + ["--encoding"] * (not taken)
+    errors = click.Choice(["strict", "replace", "ignore"])
+    for option in [
+        _shared("--limit", type=COUNT, help="Read only so many vectors of a word2vec file."),
+        _shared("--unicode-errors", type=errors, default="strict", help="For its broken keys."),
+        _shared(*names, "model_encoding", default="utf-8", help="The encoding of its keys."),
+        _shared("--trusted", is_flag=True, help="Let MODEL run any code that it names."),
+        # Not an INPUT, as it may exist only as an unfinished save.
+        click.argument("model", type=OUTPUT),
+    ]:
+        command = option(command)
+    return command
 
 
 def output(command: Any) -> Any:
@@ -52,5 +111,12 @@ def show(result: Any, text: str | None = None) -> None:
         taken = os.path.samestat(os.stat(given("output") or ""), os.fstat(1))
     except OSError:
         taken = False
-    text = json.dumps(data) if given("json") else str(result) if text is None else text
+    text = (
+        json.dumps(data, default=_plain) if given("json") else str(result) if text is None else text
+    )
     click.echo(text, err=taken and str(given("output")) != os.devnull)
+
+
+def _plain(value: Any) -> Any:
+    """A key of a kind that JSON lacks."""
+    return value.tolist() if hasattr(value, "tolist") else str(value)

@@ -10,21 +10,22 @@ from . import options
 from .options import COUNT, INPUT, given, show
 
 rare_option = click.option("--rare-count", type=COUNT, default=22, help="Rare is up to this count.")
-counts_option = click.option("--counts", type=INPUT, help="The training text, to count words in.")
+counts_option = options.text_option("--counts", "The training text, to count words in.")
 
 
 @click.command()
-@click.argument("corpus", type=INPUT)
+@options.training_text
 @click.option("--clusters", type=COUNT, default=2000, help="How many to make.")
 @click.option("--seed", type=click.IntRange(min=0), default=1)
 @options.output
-def cluster(corpus: Path, clusters: int, seed: int) -> None:
+def cluster(corpus: tuple[str, ...], clusters: int, seed: int) -> None:
     """Make Brown clusters of CORPUS, in wcluster's paths format."""
     from ..brown import TABLE_SUFFIX, BrownClusters
     from .models import check_output
 
     check_output(given("output"), re.escape(TABLE_SUFFIX))
-    found = BrownClusters.fit(corpus, clusters, seed=seed)
+    how = {"raw": given("raw"), "lowercase": given("lowercase")}
+    found = BrownClusters.fit(options.files(corpus), clusters, seed=seed, **how)
     found.save(given("output"))
     size, bits = len(set(found.values())), found.mutual_information
     text = f"{len(found):,} words in {size:,} clusters; {bits:.3f} bits"
@@ -37,26 +38,28 @@ def cluster(corpus: Path, clusters: int, seed: int) -> None:
 @click.option("--alpha", type=float, help="The cluster's share. By default it suits the model.")
 @rare_option
 @counts_option
+@options.text_format
 @options.output
-def smooth(model: Path, **settings: Any) -> None:
+def smooth(model: Path, counts: tuple[str, ...], **settings: Any) -> None:
     """Move rare words toward the common words of their clusters."""
     from .models import editing
 
     with editing(model) as wv:
-        report = wv.smooth_rare(**settings)
+        report = wv.smooth_rare(counts=options.files(counts), **settings)
     show(report)
 
 
 @click.command()
 @options.model
-@options.corpus
+@options.corpus()
 @rare_option
 @counts_option
 @options.output
-def refit(model: Path, **settings: Any) -> None:
+def refit(model: Path, corpus: tuple[str, ...], counts: tuple[str, ...], rare_count: int) -> None:
     """Estimate rare words afresh, from their contexts and spelling."""
     from .models import editing
 
+    text, counted = options.files(corpus), options.files(counts, main=False)
     with editing(model) as wv:
-        report = wv.refit_rare(**settings)
+        report = wv.refit_rare(text, rare_count=rare_count, counts=counted)
     show(report)

@@ -1,14 +1,14 @@
 """Commands that train a model."""
 
 import time
-from pathlib import Path
 from typing import Any
 
 import click
 
 from ..errors import EmptyVocabularyError
+from ..reports import printable
 from . import options
-from .options import COUNT, INPUT, given, show
+from .options import COUNT, given, show
 
 # The settings were tuned on other words. These, one of each kind, were chosen before any was tried.
 HIDDEN = ["spain", "october", "italian", "seven", "james", "oxygen", "southern"]
@@ -20,8 +20,9 @@ SMALL: dict[str, Any] = {
     "min_count": 20,
     "vector_size": 48,
     "epochs": 60,
-    "bigram_weight": 1,
+    "bigram_weight": 3,
 }
+LISTED = 1_500  # the commonest words; the vectors of rarer ones are too rough to be neighbours
 INVENTED = "Quenland is a country in Africa, bordered by Namibia and the Atlantic Ocean."
 
 
@@ -37,10 +38,12 @@ def demo() -> None:
     started = time.perf_counter()
     wv = Word2Vec(rest, workers=1, **SMALL).wv
     click.echo(f"Learned {len(wv):,} words in {time.perf_counter() - started:.1f} s.")
+    click.echo(f"Neighbours are sought among the {LISTED:,} commonest.")
 
     def teach(word: str, examples: Any, like: str | None = None) -> None:
         vector = wv.infer_nonce(word, examples, use_spelling=False, like=like)
-        near = [key for key, _ in wv.most_similar([vector], topn=5) if key != like][:4]
+        found = wv.most_similar([vector], topn=5, restrict_vocab=LISTED)
+        near = [key for key, _ in found if key != like][:4]
         click.echo(f"  {word:<9} is near: {', '.join(near)}")
 
     click.echo(f"\nIt never saw these words. From {SHOWN} sentences each, without their spelling:")
@@ -52,7 +55,7 @@ def demo() -> None:
 
 
 @click.command()
-@click.argument("corpus", type=INPUT)
+@options.training_text
 @options.output
 @click.option("--sg/--cbow", default=False, help="Skip-gram, or gensim's default of CBOW.")
 @click.option("--vector-size", type=COUNT, default=100)
@@ -64,19 +67,35 @@ def demo() -> None:
 @click.option("--workers", type=COUNT, default=3)
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=1)
 @click.option("--plain", is_flag=True, help="Only word2vec: no bigram cues, and nothing fitted.")
-def train(corpus: Path, plain: bool, **settings: Any) -> None:
-    """Train a model on CORPUS: UTF-8, a sentence a line, tokens separated by spaces."""
+def train(corpus: tuple[str, ...], plain: bool, **settings: Any) -> None:
+    """Train a model on CORPUS: files, folders or patterns.
+
+    Without --raw, each line is a sentence, with its tokens separated by spaces.
+    """
+    from ..text.words import ends_in_punctuation
     from ..word2vec import Word2Vec
     from .models import check_output, write_model
 
     check_output(given("output"))
     if plain:
         settings |= {"bigram_buckets": 0, "memory_size": 0}
+    files = options.files(corpus)
     try:
-        model = Word2Vec(corpus_file=corpus, **settings)
+        if given("raw"):
+            model = Word2Vec.from_texts(files, given("lowercase"), **settings)
+        else:
+            model = Word2Vec(corpus_file=files, **settings)
     except EmptyVocabularyError:
         least = settings["min_count"]
-        raise ValueError(f"No word occurs {least} times in {corpus}. Lower --min-count.") from None
+        problem = f"No word occurs {least} times in {', '.join(corpus):.200}"
+        raise ValueError(f"{problem}. Lower --min-count.") from None
     write_model(model, given("output"))
+    stuck = [key for key in map(str, model.wv.index_to_key) if ends_in_punctuation(key)]
+    if not given("raw") and len(stuck) > 0.03 * len(model.wv):
+        click.echo(
+            f"{len(stuck):,} of the {len(model.wv):,} keys end in punctuation, such as "
+            f"{printable(repr(stuck[0][:40]))}. If this is ordinary writing, pass --raw.",
+            err=True,
+        )
     result = {"words": len(model.wv), "tokens": model.corpus_total_words}
     show(result, "trained {words:,} words on {tokens:,} tokens".format(**result))

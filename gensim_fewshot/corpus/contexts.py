@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._util.jit import Array
-from ..text.matching import SLOT, Marked
+from ..text.mentions import SLOT, Marked
 from .chunks import Chunk, offsets, spans
 
 RADIUS = 32  # tokens kept on either side; further ones say little, and sentences may be endless

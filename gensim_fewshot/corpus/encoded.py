@@ -10,7 +10,8 @@ import numpy as np
 from .._util.jit import Array
 from .._util.progress import progress_bar
 from .chunks import Chunk
-from .sources import Corpus, read_words
+from .inputs import Corpus
+from .sources import Source, read_words
 
 _IN_MEMORY = 2**25  # bytes of ids; more go to a temporary file
 
@@ -18,7 +19,7 @@ _IN_MEMORY = 2**25  # bytes of ids; more go to a temporary file
 class EncodedCorpus:
     """The distinct words of a corpus, their counts, and (if `replay`) its text as their ids."""
 
-    def __init__(self, corpus: Corpus, replay: bool = True) -> None:
+    def __init__(self, corpus: Corpus | Source, replay: bool = True) -> None:
         self.words: list[Hashable] = []
         self.sentences = self.tokens = 0
         self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 from .._util.jit import Array
-from ..text.matching import Matcher
-from .chunks import Chunk, offsets, rows_of, spans
+from ..text.matching import STOP, Matcher
+from .chunks import Chunk, offsets, rows_of
 from .encoded import EncodedCorpus
+from .raw import expand
 
 
 class MatchedCorpus:
@@ -24,27 +25,28 @@ class MatchedCorpus:
         size: int,
         matcher: Matcher | None = None,
     ) -> None:
-        self._text, self.size, rows = text, size, rows_of(text.words, index)
+        self.text, self.size, rows = text, size, rows_of(text.words, index)
+        self.typed = matcher is not None
         unknown: dict[Hashable, int] = {}
         missing = np.flatnonzero(rows < 0)
-        self._lengths = np.ones(len(rows), np.int64)
-        found = []
+        lengths, found = np.ones(len(rows), np.int64), []
         if matcher is None:
             self.unknown: list[Any] = [text.words[i] for i in missing.tolist()]
             found = list(range(size, size + len(missing)))
         else:
             for i in missing.tolist():
-                pieces = matcher.split(text.words[i], seeking=True)
-                self._lengths[i] = len(pieces)
+                lengths[i] = len(pieces := matcher.split(str(text.words[i]), seeking=True))
                 for row, new in pieces:
-                    found.append(unknown.setdefault(new, size + len(unknown)) if new else row)
+                    found.append(
+                        row if new is None else unknown.setdefault(new, size + len(unknown))
+                    )
             self.unknown = list(unknown)
-        self._starts = offsets(self._lengths)
-        self._pieces = np.repeat(rows, self._lengths).astype(np.int32)
-        self._pieces[np.repeat(rows < 0, self._lengths)] = found
-        counts = np.repeat(text.counts, self._lengths)
-        totals = np.bincount(self._pieces + 1, counts, size + len(self.unknown) + 1)
-        self.counts = totals[1:].astype(np.int64)
+        self._starts = offsets(lengths)
+        self._pieces = np.repeat(rows, lengths).astype(np.int32)
+        self._pieces[np.repeat(rows < 0, lengths)] = found
+        self._plain = (lengths == 1).all() and STOP not in found
+        words, counts = np.maximum(self._pieces + 1, 0), np.repeat(text.counts, lengths)
+        self.counts = np.bincount(words, counts, size + len(self.unknown) + 1)[1:].astype(np.int64)
 
     @property
     def shares(self) -> Array:
@@ -54,10 +56,11 @@ class MatchedCorpus:
     def chunks(self, wanted: Array) -> Iterator[Chunk]:
         """Replay the text, with -1 for every id where `wanted` is false or ends."""
         wanted = np.pad(wanted, (0, len(self.counts) + 1 - len(wanted)))
-        pieces = np.where(wanted[self._pieces], self._pieces, -1).astype(np.int32)
-        if (self._lengths == 1).all():
-            yield from self._text.chunks(pieces)
+        kept = wanted[np.maximum(self._pieces, -1)] | (self._pieces == STOP)
+        pieces = np.where(kept, self._pieces, -1).astype(np.int32)
+        if self._plain:
+            yield from self.text.chunks(pieces)
             return
-        for ids, bounds in self._text.chunks():
-            lengths = self._lengths[ids]
-            yield Chunk(pieces[spans(self._starts[ids], lengths)], offsets(lengths)[bounds])
+        for ids, bounds in self.text.chunks():
+            ids, ends, _ = expand(ids, bounds[1:], self._starts, pieces)
+            yield Chunk(ids, np.concatenate([[0], ends]))

@@ -16,7 +16,7 @@ from .._util.jit import Array
 from .._util.linalg import count_ahead, dots, unit
 from ..model.fits import guesser_of
 from ..model.rows import Vectors
-from ..text.matching import PLACEHOLDER, Examples
+from ..text.mentions import PLACEHOLDER, Examples
 from ..text.reading import PathLike, read_lines
 
 Guess = Callable[[Examples], Array]  # a vector for each example; zero for a refusal
@@ -98,7 +98,7 @@ def guess_with(wv: Vectors, method: str, use_spelling: bool) -> Guess:
         if not examples:
             raise ValueError("The model knows none of the words that this file needs.")
         guesser = guesser_of(wv)
-        return guesser.guess(guesser.queries(examples, use_spelling, required=False), method)
+        return guesser.guess(guesser.test_queries(examples, use_spelling), method)
 
     return guess
 

@@ -10,7 +10,7 @@ from .._util.jit import Array
 from .._util.linalg import unit
 from ..corpus.chunks import Chunk, offsets
 from ..corpus.contexts import sample_contexts
-from ..corpus.sources import Corpus
+from ..corpus.inputs import Corpus
 from ..errors import NotHeldOutError
 from ..model import fits
 from ..model.rows import Vectors

@@ -1,4 +1,4 @@
-"""Cluster files: `wcluster`'s `bits word count`, and ClusterCat's or mkcls's `word class`."""
+"""Cluster files: `wcluster`'s `bits word count`; ClusterCat's or mkcls's `word class [count]`."""
 
 import re
 from collections.abc import Iterable
@@ -9,26 +9,25 @@ Entry = tuple[str, str, int]  # label, word, count
 
 
 def read_entries(path: PathLike) -> list[Entry]:
-    """Read either format. The first line decides which; a class file has counts of 0."""
+    """Read either format. A class file that has no counts gives 0."""
     entries: dict[str, Entry] = {}
-    columns, separator = 0, ""
-    for number, line in read_lines(path):
-        separator = separator or (" *\t *" if "\t" in line.strip() else " +")
-        fields = re.split(separator, line.strip("\t "))
-        columns = columns or len(fields)
-        if len(fields) == columns == 2:
+    lines = list(read_lines(path))
+    separator = " *\t *" if lines and "\t" in lines[0][1].strip() else " +"
+    rows = [re.split(separator, line.strip("\t ")) for _, line in lines]
+    # One line cannot tell, since "10" is a word as well as a string of bits.
+    with_tree = 2 * sum(not row[0].strip("01") for row in rows) >= len(rows)
+    for (number, line), fields in zip(lines, rows, strict=True):
+        counted = len(fields) == len(rows[0]) == 3 and all(fields) and fields[2].isdecimal()
+        if len(fields) == len(rows[0]) == 2:
             entry = fields[1], fields[0], 0
-        elif (
-            len(fields) == columns == 3
-            and all(fields)
-            and not fields[0].strip("01")
-            and fields[2].isdecimal()
-        ):
+        elif counted and with_tree and not fields[0].strip("01"):
             entry = fields[0], fields[1], int(fields[2])
+        elif counted and not with_tree and fields[1].isdecimal():
+            entry = fields[1], fields[0], int(fields[2])
         else:
             raise ValueError(
-                f"{path}, line {number}: expected 'bits word count' or 'word class' throughout, "
-                f"separated by tabs, but found {line!r:.60}."
+                f"{path}, line {number}: expected 'bits word count', 'word class' or 'word class "
+                f"count' throughout, separated by tabs, but found {line!r:.60}."
             )
         if entries.setdefault(entry[1], entry)[0] != entry[0]:
             raise ValueError(f"{path}, line {number}: {entry[1]!r} is in two clusters.")
@@ -39,9 +38,11 @@ def read_entries(path: PathLike) -> list[Entry]:
 
 def format_entries(entries: Iterable[Entry], with_tree: bool) -> bytes:
     """A `paths` file; or a class file for labels that have no tree, as they would not be bits."""
-    lines = []
+    lines, entries = [], list(entries)
+    counted = all(count and label.isdecimal() for label, _, count in entries)
     for label, word, count in sorted(entries, key=lambda entry: (entry[0], -entry[2])):
         if word.strip(" ") != word or not word or any(mark in word for mark in "\t\n\r"):
             raise ValueError(f"A cluster file cannot hold the word {word!r}, for its whitespace.")
-        lines.append(f"{label}\t{word}\t{count}\n" if with_tree else f"{word}\t{label}\n")
+        end = f"\t{count}" * counted
+        lines.append(f"{label}\t{word}\t{count}\n" if with_tree else f"{word}\t{label}{end}\n")
     return "".join(lines).encode()

@@ -13,6 +13,7 @@ PREFIX = "fewshot_"  # of every attribute that holds state of ours
 INFERRED = "fewshot_inferred"  # by word: its vector was guessed, not trained
 SHARE = "fewshot_share"  # by word: its share of the fitted text, if there are no real counts
 STAND_IN = "fewshot_stand_in"  # by word: the rank that a loader made up in place of its count
+TOKENIZER = "fewshot_tokenizer"  # its settings, if the vectors were trained on raw text
 
 State = dict[str, Any]  # an object's attributes
 

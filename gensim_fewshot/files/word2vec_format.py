@@ -10,14 +10,15 @@ from typing import IO, Any
 import numpy as np
 
 from .._util.jit import Array
-from ..errors import VectorFormatError
-from ..text.reading import PathLike, decode, open_bytes
+from ..errors import EncodingError, VectorFormatError
+from ..text.reading import PathLike, name_of, open_bytes
 from .staging import finish
 
 MAX_WORDS = 1_000_000_000
 MAX_DIMENSIONS = 100_000
 _MAX_KEY_BYTES = 2**16
 _BLOCK = 2**22
+_TAG = "*dt_"  # Doc2Vec's prefix for the vectors of documents
 _MINUS = "\N{MINUS SIGN}".encode()
 _CONTROL = re.compile(rb"[\0-\x08\x0e-\x19\x1b-\x1f]")
 # Printed numbers in any style, right or wrong: 1,5 and nan count too.
@@ -28,9 +29,13 @@ _NUMBER = re.compile(rb"[-+.,;'\"\[\]()]*(\d[-+.,;'\"\])\de_]*|(nan|inf|infinity
 class VectorFile:
     """A file, and how to read it."""
 
-    path: PathLike
+    source: PathLike | IO[bytes]
     encoding: str = "utf8"
     errors: str = "strict"
+
+    @property
+    def path(self) -> str:
+        return name_of(self.source)
 
     def read(
         self,
@@ -43,15 +48,15 @@ class VectorFile:
         """Return the keys and vectors in file order, if need be `only` some."""
         if binary and no_header:
             raise NotImplementedError("no_header only available for text-format files")
-        finish(self.path)
-        with open_bytes(self.path) as file:
+        finish(self.source)
+        with open_bytes(self.source) as file:
             lines = _lines(file)
             number, first = next(lines, (1, b""))
             if not first:
                 raise ValueError(f"{self.path} is empty.")
             self._check_text_form(first)
             if no_header:
-                count, size = None, len(first.split()) - 1
+                count, size = None, _size_of(first)
                 lines = chain([(number, first)], lines)
             else:
                 count, size = self._header(first)
@@ -61,6 +66,7 @@ class VectorFile:
                     f"The limits are {MAX_WORDS:,} vectors, and 1 to {MAX_DIMENSIONS:,} dimensions."
                 )
             rows = self._binary_rows(file, size) if binary else self._text_rows(lines, size, dtype)
+            rows = _without_repeated_tags(rows)
             wanted = count if not limit else min(limit, limit if count is None else count)
             keys, data = [], bytearray()  # grows in place, and never on a header's word alone
             seen = 0
@@ -69,7 +75,7 @@ class VectorFile:
                 if only is None or key in only:
                     keys.append(key)
                     data += vector
-            if not limit and next(rows if binary else lines, None):
+            if not limit and next(rows, None):
                 problem = f"{self.path} holds more than the {count:,} vectors in its header"
                 raise VectorFormatError(problem, f"Correct that, or pass limit={count}.")
         if count is not None and seen < (wanted or 0):
@@ -80,7 +86,7 @@ class VectorFile:
     def read_counts(self) -> dict[str, int]:
         """Read a vocabulary file of `word count` lines."""
         counts = {}
-        with open_bytes(self.path) as file:
+        with open_bytes(self.source) as file:
             for number, line in _lines(file):
                 word, *count = line.rsplit(None, 1)
                 key = self._decode(word, number)
@@ -90,7 +96,17 @@ class VectorFile:
         return counts
 
     def _decode(self, key: bytes, line: int) -> str:
-        return decode(key, self.path, line, self.encoding, self.errors)
+        try:
+            return key.decode(self.encoding, self.errors)
+        except LookupError as error:
+            raise ValueError(f"Cannot read {self.path}: {error}.") from None
+        except UnicodeDecodeError as error:
+            # word2vec cuts a long key after so many bytes, which may be within a character.
+            fix = (
+                'If a key was cut short, pass unicode_errors="replace". If the file is in another '
+            )
+            fix += 'encoding, name that, as in encoding="latin-1"'
+            raise EncodingError.at(error, self.path, line, fix) from None
 
     def _check_text_form(self, first: bytes) -> None:
         """Refuse text whose lines and numbers would be split in the wrong places."""
@@ -116,10 +132,15 @@ class VectorFile:
     ) -> Iterator[tuple[str, bytes]]:
         for number, line in lines:
             word, *values = line.split(b" ")
-            if len(values) != size or not all(values):  # tabs, or one of GloVe's keys with spaces
+            if (
+                len(values) != size or not all(values) or b"\t" in line[len(word) :]
+            ):  # or a key has spaces
                 word, *values = line.rsplit(None, size)
             try:
-                if len(values) != size or (b" " in word and _is_number(word.split()[-1])):
+                # A number too many would pass for part of the key, unless that is marked off.
+                marked = line[len(word) :].startswith(b"\t") and line.count(b"\t") == 1
+                unsure = b" " in word and not (marked or word.startswith(_TAG.encode()))
+                if len(values) != size or (unsure and _is_number(word.split()[-1])):
                     raise ValueError(f"found {len(line.split()) - 1}")
                 vector = np.array(values, np.float64).astype(dtype).tobytes()
             except ValueError as error:
@@ -142,6 +163,22 @@ class VectorFile:
                 yield self._decode(word, number), data[gap + 1 : at]
             if gap < 0 and len(data) - at > _MAX_KEY_BYTES:
                 raise ValueError(f"{self.path} is damaged after its vector {number - 1:,}.")
+
+
+def _size_of(line: bytes) -> int:
+    """In Wikipedia2Vec's files a tab ends the key, which may have spaces."""
+    after = line.partition(b"\t")[2].split() if line.count(b"\t") == 1 else []
+    return len(after) if after and _is_number(after[0]) else len(line.split()) - 1
+
+
+def _without_repeated_tags(rows: Iterator[tuple[str, bytes]]) -> Iterator[tuple[str, bytes]]:
+    """Doc2Vec writes each document that has a number for its tag twice, and counts it once."""
+    seen = set()
+    for row in rows:
+        if row[0] not in seen:
+            if row[0].startswith(_TAG):
+                seen.add(row[0])
+            yield row
 
 
 def is_printed(rows: bytes) -> bool:

@@ -37,7 +37,7 @@ def align(model: stock.Word2Vec) -> None:
         if moved is not None or model.cum_table is None or len(model.cum_table) != len(wv):
             model.make_cum_table()
     if model.hs:
-        _align_tree(model)
+        _align_tree(model, moved is not None)
 
 
 @reads
@@ -68,9 +68,11 @@ def create_binary_tree(model: stock.Word2Vec) -> None:
     model.wv.expandos.update(rows.expandos)
 
 
-def _align_tree(model: stock.Word2Vec) -> None:
+def _align_tree(model: stock.Word2Vec, moved: bool) -> None:
     columns = model.wv.expandos
     placed = np.count_nonzero(huffman.has_path(columns.get("code", np.zeros(0))))
+    if moved and placed > 1 and getattr(model, "syn1", None) is not None:
+        model.syn1 = model.syn1[huffman.prune(columns["code"], columns["point"])]
     shrunk = getattr(model, "syn1", None) is not None and len(model.syn1) > len(model.wv)
     if shrunk or placed <= max(len(model.wv) // 2, 1):  # too little of the old tree is left
         columns["code"], columns["point"] = np.zeros((2, len(model.wv)), object)

@@ -3,19 +3,19 @@
 import copy
 import logging
 import os
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 from gensim.models import keyedvectors as stock
 
 from ..corpus.chunks import rows_of
 from ..files import gensim_format
-from ..files.schema import PREFIX, STAND_IN, migrate
+from ..files.schema import PREFIX, STAND_IN, TOKENIZER, migrate
 from ..files.staging import open_output
 from ..files.word2vec_format import VectorFile, check_keys, write_rows
 from ..text.reading import PathLike, is_path
 from .gate import takes_turn
-from .rows import COPIED, Ours, Vectors, free_rows, locks_of, set_keys, snapshot
+from .rows import COPIED, Ours, Vectors, free_rows, locks_of, set_keys, shared_keys, snapshot
 
 logger = logging.getLogger(__name__)
 
@@ -43,6 +43,11 @@ def borrow(cls: type[stock.KeyedVectors], vectors: Any) -> Any:
     result = cls(source.vector_size)
     vars(result).update(kept)
     return _index_all(result)
+
+
+def copy_tokenizer(source: Any, target: Any) -> None:
+    if TOKENIZER in vars(source):
+        setattr(target, TOKENIZER, dict(vars(source)[TOKENIZER]))
 
 
 def _index_all(wv: Ours) -> Ours:
@@ -85,8 +90,8 @@ def check_not_source(wv: Vectors, target: Any) -> None:
 
 def load_word2vec_format(
     cls: type[stock.KeyedVectors],
-    fname: PathLike,
-    fvocab: PathLike | None = None,
+    fname: PathLike | IO[bytes],
+    fvocab: PathLike | IO[bytes] | None = None,
     binary: bool = False,
     encoding: str = "utf8",
     unicode_errors: str = "strict",
@@ -144,6 +149,11 @@ def save_word2vec_format(
     elif fvocab is not None:
         raise ValueError(f"Cannot store a vocabulary: there is no attribute {sort_attr!r}.")
     keys = [f"{prefix}{wv.index_to_key[row]}" for row in rows.tolist()]
+    if shared := shared_keys(wv):  # the format has no way to share a row
+        keys, rows = (
+            keys + [f"{prefix}{key}" for key in shared],
+            np.append(rows, [*shared.values()]),
+        )
     check_keys(keys)
 
     with open_output(fname, append) as file:

@@ -9,9 +9,11 @@ import numpy as np
 from .._util.jit import Array
 from ..corpus.chunks import rows_of
 from ..corpus.encoded import EncodedCorpus
+from ..corpus.inputs import Corpus
 from ..corpus.matched import MatchedCorpus
-from ..corpus.sources import Corpus
-from ..files.schema import INFERRED, SHARE, STAND_IN
+from ..corpus.sources import Source
+from ..files.schema import INFERRED, SHARE, STAND_IN, TOKENIZER
+from ..nonce import slots
 from ..nonce.evidence.encoder import Encoder
 from ..nonce.evidence.source import SOURCES
 from ..nonce.fitting import fit_text
@@ -80,6 +82,11 @@ def write_fit(wv: Vectors, fit: Fit) -> None:
     wv.fewshot_parts = parts
 
 
+def lowercase_of(wv: Vectors) -> bool | None:
+    """Whether the tokeniser lower-cased the training text; None if it was not used."""
+    return vars(wv).get(TOKENIZER, {}).get("lowercase")
+
+
 def guesser_of(wv: Vectors) -> Guesser:
     """The same one, until the evidence changes."""
     version = wv._changes.version
@@ -90,16 +97,17 @@ def guesser_of(wv: Vectors) -> Guesser:
         space = space_of(wv)
         if guesser is not None and np.array_equal(guesser.space.head, space.head):
             space.indexes = guesser.space.indexes
-        version.guesser = version.evidence, (guesser := Guesser(space, read_fit(wv)))
+        guesser = Guesser(space, read_fit(wv), lowercase_of(wv))
+        version.guesser = version.evidence, guesser
     guesser.space.vectors = wv.vectors  # it moves when it grows
     return guesser
 
 
 def read(wv: Vectors, corpus: Corpus) -> MatchedCorpus:
-    """A file's lines are matched like typed sentences; token lists are taken as they are."""
-    matcher = guesser_of(wv).matcher
-    text = EncodedCorpus(corpus)
-    return MatchedCorpus(text, wv.key_to_index, len(wv), matcher if is_path(corpus) else None)
+    """Typed text is matched to the model; token lists are taken as they are."""
+    matcher, source = guesser_of(wv).matcher, Source(corpus)
+    text = EncodedCorpus(source)
+    return MatchedCorpus(text, wv.key_to_index, len(wv), matcher if source.typed else None)
 
 
 def fit_memory(
@@ -149,3 +157,9 @@ def fit(
             wv.expandos[SHARE] = text.shares
         write_fit(wv, result)
     return report
+
+
+def forget(wv: Vectors) -> None:
+    """Drop what the fit holds about words that have gone, as their keys may be used again."""
+    if fit := read_fit(wv):
+        write_fit(wv, fit.plus(*slots.purged(fit)))

@@ -1,28 +1,46 @@
 """Guess words from what users pass, and add them to the vectors."""
 
 import logging
+import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._util.jit import Array
 from ..corpus.contexts import sample_contexts
-from ..corpus.sources import Corpus
-from ..errors import NoSpellingError, WordExistsError
+from ..corpus.encoded import EncodedCorpus
+from ..corpus.inputs import Corpus, as_items
+from ..corpus.matched import MatchedCorpus
+from ..corpus.sources import Source
+from ..corpus.terms import sample_mentions
+from ..errors import NoMentionError, NoSpellingError, WordExistsError
 from ..files.schema import INFERRED
 from ..nonce.evidence.affixes import for_real_words
 from ..nonce.guesser import Guesser
 from ..nonce.methods import METHODS
 from ..nonce.space import Queries
-from ..text.matching import Examples, Sentences, key_for
+from ..text.characters import fold
+from ..text.keys import is_missing, key_for
+from ..text.mentions import Examples, Found, Mentions, Sentences
 from .fits import guesser_of, read
+from .refusals import Refusals
 from .rows import Vectors, column, write
+from .typed import matcher_of
 
 logger = logging.getLogger(__name__)
 
 _OCCURRENCES = 100  # that `add_unknown` samples of each word; more add next to nothing
+
+
+class Guesses(NamedTuple):
+    """Each has an entry for each word that was guessed."""
+
+    keys: list[Any]
+    found: list[Found]
+    queries: Queries
+    vectors: Array  # zero for a word of which nothing is known
 
 
 def _likes(words: Sequence[Any], like: Any) -> list[Any]:
@@ -40,60 +58,88 @@ def guess(
     method: str,
     use_spelling: bool,
     like: Any,
+    replace: bool = True,
     partial: bool = False,
-) -> tuple[Queries, Array]:
-    """If the result may be `partial`, a word of which nothing is known gets zero."""
-    guesser = guesser_of(wv)
+) -> Guesses:
+    """If the result may be `partial`, a word without evidence is not refused."""
+    guesser, refusals = guesser_of(wv), Refusals()
     guesser.check(method)
-    queries = guesser.queries(examples, use_spelling)
     likes = _likes([word for word, _ in examples], like)
-    if any(each is not None for each in likes):
-        if method != "learned":
-            raise ValueError(f"Only the learned method takes a hint, and {method!r} does not.")
-        hints = map(guesser.hint, likes, (word for word, _ in examples))
-        queries = queries._replace(hints=np.array(list(hints)))
+    hinted = any(each is not None for each in likes)
+    if hinted and method != "learned":
+        raise ValueError(f"Only the learned method takes a hint, and {method!r} does not.")
+    keys, found, hints = [], [], []
+    for (word, sentences), kind in zip(examples, likes, strict=True):
+        try:
+            key = key_for(word, wv.key_to_index)
+            mentions = Mentions(word, *guesser.language).gather(sentences)
+            hint = guesser.hint(kind, word) if hinted else None
+        except ValueError as error:
+            refusals.note(word, str(error) if repr(word)[:60] in str(error) else f"{{}}: {error}")
+            continue
+        key = word if mentions.whole and isinstance(word, str) else key
+        if key in wv.key_to_index and not replace:
+            refusals.note(key, "{} already has a vector", WordExistsError)
+        elif (
+            mentions.marked
+            or sentences is None
+            or (type(sentences) in (list, tuple) and not sentences)
+        ):
+            keys.append(key)
+            found.append(mentions)
+            hints.append(hint)
+        elif not partial:
+            refusals.note(word, "{} occurs in none of its sentences", NoMentionError)
+    for key, times in Counter(keys).items():
+        if times > 1:
+            refusals.note(key, f"{{}} is given {times} times. Pool its sentences")
+    queries = guesser.queries(keys, [each.marked for each in found], use_spelling)
+    queries = queries._replace(hints=np.array(hints) if hinted else None)
     vectors = guesser.guess(queries, method).astype(wv.vectors.dtype, copy=False)
     vectors[~np.isfinite(vectors).all(axis=1)] = 0
-    if not partial and len(lacking := np.flatnonzero(~vectors.any(axis=1))):
-        word = repr(examples[lacking[0]][0])
-        others = f" (nor for {len(lacking) - 1:,} more; partial=True would leave them out)"
-        problem = f"There is no evidence for {word}{others * (len(lacking) > 1)}"
-        if queries.contexts.sizes[lacking[0]]:
-            raise ValueError(
-                f"{problem}: the model knows none of the words around it. Give a sentence with "
-                "some common words, or no sentence to go by its spelling."
-            )
-        if use_spelling and METHODS[method].spelled:
-            raise NoSpellingError(f"{problem}: its spelling says nothing of its meaning")
-        unused = f"the method {method!r} does not use it" if use_spelling else "it is switched off"
-        raise NoSpellingError(f"{problem}: there is only its spelling, and {unused}")
-    return queries, vectors
+    for i in [] if partial else np.flatnonzero(~vectors.any(axis=1)).tolist():
+        refusals.note(keys[i], *_no_evidence(guesser, found[i], method, use_spelling))
+    refusals.check("With partial=True, words that only lack evidence are left out." * (not partial))
+    return Guesses(keys, found, queries, vectors)
+
+
+def _no_evidence(
+    guesser: Guesser, found: Found, method: str, use_spelling: bool
+) -> tuple[str, type[ValueError]]:
+    problem = "There is no evidence for {}"
+    if found.marked:
+        keys = ", ".join(f"{key!r:.40}" for key in guesser.matcher.keys.sample[:200][-3:])
+        return (
+            f"{problem}: the model knows none of the words around it. Its keys look like {keys}. "
+            "Give a sentence with some of its words, or no sentence to go by the spelling",
+            ValueError,
+        )
+    if use_spelling and METHODS[method].spelled:
+        return f"{problem}: its spelling says nothing of its meaning", NoSpellingError
+    unused = f"the method {method!r} does not use it" if use_spelling else "it is switched off"
+    return f"{problem}: there is only its spelling, and {unused}", NoSpellingError
 
 
 def add(
     wv: Vectors,
-    examples: Mapping[str, Sentences | None] | Iterable[str],
+    examples: Mapping[Any, Sentences | None] | Iterable[Any],
     method: str,
     use_spelling: bool,
     like: Any,
     replace: bool,
     partial: bool,
-) -> dict[str, Array]:
-    pairs = _pairs(examples)
-    keys = [key_for(word, wv.key_to_index) for word, _ in pairs]
-    for key, times in Counter(keys).items():
-        if times > 1:
-            raise ValueError(f"{key!r} is given {times} times. Pool its sentences.")
-        if key in wv.key_to_index and not replace:
-            raise WordExistsError(f"{key!r} already has a vector")
-    if not keys:
+) -> dict[Any, Array]:
+    if not (pairs := _pairs(examples)):
         return {}
-    queries, vectors = guess(wv, pairs, method, use_spelling, like, partial)
-    found = np.flatnonzero(vectors.any(axis=1))
-    keys, vectors = [keys[i] for i in found.tolist()], vectors[found]
-    if keys:
-        _store(wv, keys, vectors, np.maximum(queries.contexts.sizes[found], 1))
-    return dict(zip(keys, vectors, strict=True))
+    return keep(wv, guess(wv, pairs, method, use_spelling, like, replace, partial))
+
+
+def keep(wv: Vectors, guesses: Guesses) -> dict[Any, Array]:
+    keys, found, queries, vectors = guesses
+    used, skipped = sum(len(each.marked) for each in found), sum(each.skipped for each in found)
+    logger.info("used %i sentences, and skipped %i that have no mention", used, skipped)
+    added = _store(wv, keys, vectors, np.maximum(queries.contexts.sizes, 1))
+    return dict(zip(added, vectors[vectors.any(axis=1)], strict=True))
 
 
 def _pairs(examples: Any) -> Examples:
@@ -109,10 +155,14 @@ def _pairs(examples: Any) -> Examples:
     )
 
 
-def _store(wv: Vectors, keys: Sequence[Any], vectors: Array, counts: Array) -> None:
-    guesser = guesser_of(wv)
+def _store(wv: Vectors, keys: Sequence[Any], vectors: Array, counts: Array) -> list[Any]:
+    """Write the vectors that are not zero, and return their keys."""
+    guesser, some = guesser_of(wv), np.flatnonzero(vectors.any(axis=1))
+    keys, vectors, counts = [keys[i] for i in some.tolist()], vectors[some], counts[some]
+    if not keys:
+        return []
     # A trained word that is replaced keeps its count, and still serves as evidence.
-    guessed = np.array([guesser.matcher.exact(key) < 0 for key in keys])
+    guessed = np.array([guesser.matcher.keys.exact(key) < 0 for key in keys])
     columns = {INFERRED: guessed}
     if "count" in wv.expandos:
         if len(wv.expandos["count"]) != len(wv):
@@ -120,34 +170,85 @@ def _store(wv: Vectors, keys: Sequence[Any], vectors: Array, counts: Array) -> N
         old = wv.expandos["count"][[wv.key_to_index.get(key, 0) for key in keys]]
         columns["count"] = np.where(guessed, counts, old)
     write(wv, keys, vectors, columns)
+    return keys
 
 
 def add_unknown(
-    wv: Vectors, corpus: Corpus, min_count: int, method: str, use_spelling: bool
+    wv: Vectors, corpus: Corpus, min_count: int | None, words: Any, method: str, use_spelling: bool
 ) -> list[Any]:
     guesser = guesser_of(wv)
     guesser.check(method)
-    text = read(wv, corpus)
-    size, counts = len(wv), text.counts
+    if words is None:
+        least = 2 if min_count is None else min_count
+        keys, counts, queries = unknown_words(wv, read(wv, corpus), least)
+    else:
+        keys, counts, queries = _terms(wv, corpus, words, min_count or 1)
+    return add_found(wv, keys, counts, queries, method, use_spelling)
+
+
+def add_found(
+    wv: Vectors, keys: list[Any], counts: Array, queries: Queries, method: str, use_spelling: bool
+) -> list[Any]:
+    guesser = guesser_of(wv)
+    queries = queries if use_spelling else queries._replace(spellings=[None] * len(keys))
+    vectors = Guesser(guesser.space, for_real_words(guesser.fit)).guess(queries, method)
+    added = _store(wv, keys, vectors, counts)
+    logger.info("added %i of %i words; the rest have no known word near", len(added), len(keys))
+    return added
+
+
+def unknown_words(
+    wv: Vectors, text: MatchedCorpus, min_count: int
+) -> tuple[list[Any], Array, Queries]:
+    """The words of a text that the model lacks, commonest first, with their counts and contexts."""
+    size, counts, keys = len(wv), text.counts, matcher_of(wv).keys
     wanted = counts >= min_count
     wanted[:size] = False
-    wanted[size:] &= np.array([word not in wv.key_to_index for word in text.unknown], bool)
+    for i in np.flatnonzero(wanted).tolist() if text.typed else ():  # it may be an added one
+        word = text.unknown[i - size]
+        wanted[i] = (keys.row(word, True) if isinstance(word, str) else keys.exact(word)) < 0
     ids = np.flatnonzero(wanted)
     ids = ids[np.argsort(-counts[ids], kind="stable")]
-    if not len(ids):
-        return []
+    words = [text.unknown[i - size] for i in ids.tolist()]
+    ids = ids[[not is_missing(word) for word in words]] if words else ids
+    words = [
+        word.item() if isinstance(word, np.generic) else word
+        for word in words
+        if not is_missing(word)
+    ]
     chances = wanted * _OCCURRENCES / np.maximum(counts, 1)
     wanted[:size] = ~column(wv, INFERRED, bool)
-    random = np.random.default_rng(1)
-    contexts = sample_contexts(text.chunks(wanted), chances, random).select(ids)
+    contexts = sample_contexts(text.chunks(wanted), chances, np.random.default_rng(1)).select(ids)
     contexts.ids[contexts.ids >= size] = -1
-    words = [text.unknown[i - size] for i in ids.tolist()]
-    spellings = words if use_spelling else [None] * len(words)
-    guesser = Guesser(guesser.space, for_real_words(guesser.fit))
-    vectors = guesser.guess(Queries(contexts, spellings, np.full(len(ids), -1)), method)
-    usable = np.flatnonzero(vectors.any(axis=1))
-    logger.info("adding %i of %i words; the rest have no known word near", len(usable), len(words))
-    words = [words[i] for i in usable]
-    if words:
-        _store(wv, words, vectors[usable], counts[ids[usable]])
-    return words
+    spellings = [word if isinstance(word, str) else None for word in words]
+    return words, counts[ids], Queries(contexts, spellings, np.full(len(ids), -1))
+
+
+def _terms(
+    wv: Vectors, corpus: Corpus, words: Any, min_count: int
+) -> tuple[list[Any], Array, Queries]:
+    """As `unknown_words`, for a list of words and phrases."""
+    guesser, known, source = guesser_of(wv), matcher_of(wv).keys, Source(corpus)
+    alone = isinstance(words, str) and not os.path.isfile(words)
+    words = [words] if alone else words if isinstance(words, Mapping) else as_items(words)
+    words = [word.strip() if isinstance(word, str) and source.typed else word for word in words]
+    text = EncodedCorpus(source)
+    tokens = set() if source.typed else set(text.words)
+    terms: dict[Any, tuple[Any, Any]] = {}
+    for word in words:
+        if not is_missing(word) and word != "":
+            typed = source.typed and isinstance(word, str)
+            word = known.spell(word) if typed and word.isdigit() else word
+            key = key_for(word, tokens if key_for(word) not in wv.key_to_index else ())
+            loose = typed and isinstance(key, str) and not known.cased
+            if (
+                word not in wv.key_to_index
+                and (known.row(key, True) if loose else known.exact(key)) < 0
+            ):
+                terms.setdefault(fold(key) if loose else key, (word, key))
+    mentions = [Mentions(word, *guesser.language, placeholder=False) for word, _ in terms.values()]
+    groups, counts = sample_mentions(text, source.typed, mentions, _OCCURRENCES)
+    order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= max(min_count, 1))]
+    keys = [key for _, key in terms.values()]
+    keys, groups = [keys[i] for i in order.tolist()], [groups[i] for i in order.tolist()]
+    return keys, counts[order], guesser.queries(keys, groups, True)

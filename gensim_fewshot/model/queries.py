@@ -1,12 +1,15 @@
 """gensim's look-ups, without their traps."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from gensim.models import keyedvectors as stock
 
 from .._util.jit import Array
-from .._util.linalg import row_norms
+from .._util.linalg import nearest, row_norms, unit
+from ..errors import MissingKeyError
+from ..text.keys import is_key
 from .gate import reads
 from .rows import KEY_TYPES, Vectors, any_number, free_rows
 
@@ -73,6 +76,10 @@ def most_similar(
     indexer: Any = None,
 ) -> Any:
     search = stock.KeyedVectors.most_similar
+    if is_odd_key(wv, positive) and not negative:  # gensim would take a tuple for a list of keys
+        span = clip_start, clip_end, restrict_vocab, indexer
+        found = most_similar(wv, [get_vector(wv, positive)], None, topn and topn + 1, *span)
+        return [pair for pair in found if pair[0] != positive][:topn] if topn else found
     if indexer is not None and topn and not (clip_start or clip_end or restrict_vocab):
         items = [*stock._ensure_list(positive), *stock._ensure_list(negative)]
         keys = [item[0] if isinstance(item, tuple | list) else item for item in items]
@@ -83,3 +90,48 @@ def most_similar(
         clip_end = min(clip_end or len(wv), wv.next_index)
         restrict_vocab = restrict_vocab and min(restrict_vocab, wv.next_index)
     return search(wv, positive, negative, topn, clip_start, clip_end, restrict_vocab)
+
+
+def is_odd_key(wv: Vectors, value: Any) -> bool:
+    """Whether it is a key of a kind that gensim does not expect."""
+    return not isinstance(value, KEY_TYPES) and is_key(value) and value in wv.key_to_index
+
+
+def as_keys(wv: Vectors, keys: Any) -> list[Any]:
+    """One key or several as a list, without repeats. All must be there."""
+    alone = isinstance(keys, str | bytes) or not isinstance(keys, Iterable) or is_odd_key(wv, keys)
+    keys = [keys] if alone else list(keys)
+    check_present([key for key in keys if not (is_key(key) and key in wv.key_to_index)])
+    return list(dict.fromkeys(keys))
+
+
+def check_present(absent: list[Any]) -> None:
+    if absent:
+        raise MissingKeyError(f"Not present: {', '.join(f'{key!r:.60}' for key in absent)}.")
+
+
+@reads
+def most_similar_batch(
+    wv: Vectors, items: Any, topn: int, restrict_vocab: int | None
+) -> list[list[tuple[Any, float]]]:
+    if isinstance(items, str | bytes) or not isinstance(items, Iterable):
+        raise ValueError(f"Expected a list of keys or of vectors, not {items!r:.60}.")
+    if not isinstance(topn, int | np.integer):
+        raise ValueError(f"topn must be a whole number, not {topn!r:.60}.")
+    items = list(np.asarray(items) if hasattr(items, "columns") else items)
+    own = np.array([get_index(wv, each, -2) if is_key(each) else -1 for each in items], int)
+    check_present([each for each, row in zip(items, own.tolist(), strict=True) if row == -2])
+    asked = np.zeros((len(items), wv.vector_size), np.float32)
+    asked[own >= 0] = wv.vectors[own[own >= 0]]
+    for i in np.flatnonzero(own < 0).tolist():
+        if np.shape(items[i]) != (wv.vector_size,) or not np.isfinite(items[i]).all():
+            raise ValueError(f"Item {i} is neither a key nor {wv.vector_size} finite numbers.")
+        asked[i] = items[i]
+    size, topn = min(len(wv) - free_rows(wv), restrict_vocab or len(wv)), max(topn, 0)
+    rows, scores = nearest(unit(asked), wv.vectors[:size], topn + 1, norms_of(wv)[:size])
+    kept = (rows != own[:, None]) & (scores > -np.inf)
+    name = wv.index_to_key.__getitem__
+    return [
+        list(zip(map(name, near[some][:topn].tolist()), cosines[some].tolist(), strict=False))
+        for near, cosines, some in zip(rows, scores, kept, strict=True)
+    ]

@@ -4,7 +4,7 @@ Both wait for readers, keep the parts consistent, and note the change in the `Ve
 """
 
 import copy
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Number
 from typing import Any, Protocol, TypeVar
@@ -16,6 +16,7 @@ from .._util.linalg import row_norms
 from ..corpus.chunks import rows_of
 from ..files.schema import INFERRED, PREFIX
 from ..nonce.guesser import Guesser
+from ..text.matching import Matcher
 from .gate import Gate, reads, takes_turn, writes
 
 KEY_TYPES = (str, int, np.integer)
@@ -32,6 +33,7 @@ class Version:
     evidence: int = 0  # rises with each change that could alter a guess, as adding guesses cannot
     numbered: bool | None = None  # whether any key is a number; None until asked
     guesser: tuple[int, Guesser] | None = None  # and the evidence that it was made for
+    matcher: tuple[int, Matcher] | None = None  # and how many of `rows` it has seen
 
 
 @dataclass
@@ -188,6 +190,8 @@ def write(wv: Vectors, keys: Sequence[Any], vectors: Array, columns: Mapping[str
     """Store checked vectors under distinct keys, old or new."""
     check_idle(wv)
     rows = rows_of(keys, wv.key_to_index)
+    leaving, heirs = _unshared(wv, keys, rows)
+    rows[leaving] = -1
     new = [keys[i] for i in np.flatnonzero(rows < 0).tolist()]
     before = len(wv)
     start = before - free_rows(wv)
@@ -223,11 +227,34 @@ def write(wv: Vectors, keys: Sequence[Any], vectors: Array, columns: Mapping[str
     wv.index_to_key[start : start + len(new)] = new
     wv.key_to_index.update(zip(new, range(start, size), strict=False))
     wv.next_index = start + len(new)
+    if leaving:
+        for row, key in heirs.items():
+            wv.index_to_key[row] = key
+        wv._changes.version = Version()
     version = wv._changes.version
     version.rows += rows.tolist()
     version.evidence += not np.all(columns.get(INFERRED, False))
     if any_number(new):
         version.numbered = True
+
+
+def shared_keys(wv: Vectors) -> dict[Any, int]:
+    """The keys that share a row which `index_to_key` lists under another, as spaCy's do."""
+    if len(wv.key_to_index) <= len(wv) - free_rows(wv):
+        return {}
+    return {key: row for key, row in wv.key_to_index.items() if wv.index_to_key[row] != key}
+
+
+def _unshared(wv: Vectors, keys: Sequence[Any], rows: Array) -> tuple[list[int], dict[int, Any]]:
+    """Which of `keys` must leave their rows to others, and the keys that those rows then go by."""
+    if rows.max() < 0 or not (shared := shared_keys(wv)):
+        return [], {}
+    given, heirs = set(keys), {}
+    for key, row in reversed(shared.items()):
+        if key not in given and wv.index_to_key[row] in given:
+            heirs[row] = key
+    pairs = enumerate(zip(keys, rows.tolist(), strict=True))
+    return [i for i, (key, row) in pairs if key in shared or row in heirs], heirs
 
 
 def free_rows(wv: Vectors) -> int:
@@ -251,8 +278,24 @@ def _grown(wv: Vectors, name: str, array: Array, size: int) -> Array:
 
 
 @writes
-def select(wv: Vectors, rows: Array) -> None:
-    """Keep these rows, in this order."""
+def remove(wv: Vectors, keys: Sequence[Any]) -> None:
+    """Drop distinct keys, all of which are there, and the rows that no other key shares."""
+    check_idle(wv)
+    wv.allocate_vecattrs()
+    rows = rows_of(keys, wv.key_to_index)
+    leaving, heirs = _unshared(wv, keys, rows)
+    kept = np.delete(np.arange(len(wv) - free_rows(wv)), np.delete(rows, leaving))
+    select(wv, kept, heirs, set(keys))
+
+
+@writes
+def select(
+    wv: Vectors, rows: Array, names: Mapping[int, Any] = {}, without: Container[Any] = ()
+) -> None:
+    """Keep these rows, in this order: some under other `names`, and `without` some shared keys."""
+    places = np.full(len(wv), -1)
+    places[rows] = np.arange(len(rows))
+    shared = {key: int(places[row]) for key, row in shared_keys(wv).items() if key not in without}
     if len(wv.vectors):
         wv.vectors = wv.vectors[rows]
         known = np.arange(len(wv)) if wv._old_rows is None else wv._old_rows
@@ -261,11 +304,13 @@ def select(wv: Vectors, rows: Array) -> None:
     if len(getattr(wv, "vectors_lockf", ())) == len(wv) > 1:
         wv.vectors_lockf = wv.vectors_lockf[rows]
     wv.expandos = {name: values[rows] for name, values in wv.expandos.items()}
-    set_keys(wv, [wv.index_to_key[row] for row in rows.tolist()])
+    keys = [names.get(row, wv.index_to_key[row]) for row in rows.tolist()]
+    set_keys(wv, keys, {key: row for key, row in shared.items() if row >= 0})
 
 
 @writes
-def set_keys(wv: Vectors, keys: Iterable[Any]) -> None:
+def set_keys(wv: Vectors, keys: Iterable[Any], shared: Mapping[Any, int] = {}) -> None:
     wv.index_to_key = list(keys)
     wv.key_to_index = dict(zip(wv.index_to_key, range(len(wv)), strict=True))
+    wv.key_to_index.update(shared)
     wv.next_index = len(wv)

@@ -14,7 +14,7 @@ from .._util.jit import Array
 from .._util.progress import progress_bar
 from ..corpus.chunks import Chunk, rows_of
 from ..corpus.encoded import EncodedCorpus
-from ..corpus.sources import Corpus, file_of, is_read_once, read_rows
+from ..corpus.sources import file_of, is_read_once, is_stored, read_rows
 from ..errors import CorpusError
 from ..files.schema import INFERRED
 from ..text.reading import is_path, is_pipe
@@ -44,7 +44,7 @@ class Session:
     no memory. `wv.vectors` stays as it was, for readers, until the copy is published.
     """
 
-    def __init__(self, model: stock.Word2Vec, corpus: Corpus, watched: bool) -> None:
+    def __init__(self, model: stock.Word2Vec, corpus: Any, watched: bool) -> None:
         self.model, self.corpus = model, corpus
         self._encoded: EncodedCorpus | None = vars(model).pop("_encoded", None)
         self._written = _written(corpus)
@@ -79,7 +79,7 @@ class Session:
         self._trained = seen[:-1] >= _TRAINED
 
     @contextlib.contextmanager
-    def attached(self, corpus: Corpus) -> Iterator[None]:
+    def attached(self, corpus: Any) -> Iterator[None]:
         """For one epoch. The working copies stand for the next, unless callbacks come between."""
         if corpus is not self.corpus or _written(corpus) not in (None, self._written):
             self.corpus, self._encoded, self._written = corpus, None, _written(corpus)
@@ -102,14 +102,14 @@ class Session:
         started = reported = time.perf_counter()
 
         def progress(tally: Tally) -> float:
-            if total_examples and not is_path(corpus):
+            if total_examples and not is_stored(corpus):
                 return tally.sentences / total_examples
-            words = self.text.tokens if is_path(corpus) else total_words
+            words = self.text.tokens if is_stored(corpus) else total_words
             return tally.raw_words / words if words else 0
 
         # On a file, each of gensim's workers lowers the rate by its own share of the text alone.
         # Following that keeps results level with gensim's; the last epoch still ends at min_alpha.
-        pace = 1 / model.workers if is_path(corpus) and epoch + 1 < model.epochs else 1
+        pace = 1 / model.workers if is_stored(corpus) and epoch + 1 < model.epochs else 1
 
         def alpha_at(tally: Tally) -> float:
             return model._get_next_alpha(pace * progress(tally), epoch)
@@ -135,7 +135,7 @@ class Session:
         elapsed = time.perf_counter() - started
         model.total_train_time += elapsed
         counted = tally.sentences, total_examples, tally.raw_words, total_words, tally.kept_words
-        model._log_epoch_end(epoch, *counted, elapsed, is_path(corpus))
+        model._log_epoch_end(epoch, *counted, elapsed, is_stored(corpus))
         return tally.kept_words, tally.raw_words, tally.jobs
 
     def _attach(self) -> None:

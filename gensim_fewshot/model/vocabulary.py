@@ -1,6 +1,7 @@
 """Build the same vocabulary as gensim, with arrays in place of its loops over words."""
 
 import logging
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import compress
@@ -13,36 +14,56 @@ from gensim.models import word2vec as stock
 from .._util.jit import Array
 from ..corpus.chunks import rows_of
 from ..corpus.encoded import EncodedCorpus
-from ..corpus.sources import file_of, is_read_once
-from ..text.reading import PathLike, read_lines
+from ..corpus.inputs import TextFiles
+from ..corpus.sources import Source, file_of, is_one_shot, is_read_once, is_stored
+from ..files.schema import TOKENIZER
+from ..text.reading import is_path, is_pipe
 from ..training.sampling import keep_thresholds
 from .alignment import align
+from .fits import lowercase_of
 from .gate import writes
 from .hooks import overrides
-from .rows import check_idle, select, set_keys
+from .rows import check_idle, select, set_keys, shared_keys
 
 logger = logging.getLogger(stock.__name__)  # programs listen to gensim's logger for progress
+
+
+def training_text(model: stock.Word2Vec, corpus_iterable: Any, corpus_file: Any) -> Any:
+    """gensim's two arguments as one corpus. A model of raw text reads any more text alike."""
+    corpus = corpus_iterable if corpus_file is None else corpus_file
+    lowercase = lowercase_of(model.wv)
+    if isinstance(corpus, Source) or corpus is None:
+        return corpus
+    if corpus_file is None:
+        if lowercase is None or is_path(corpus):
+            return corpus
+        source = Source(corpus, lowercase)
+        return source if source.typed or is_one_shot(corpus) else corpus
+    if lowercase is None and is_path(corpus) and (os.path.isfile(corpus) or is_pipe(corpus)):
+        return corpus
+    files = corpus if isinstance(corpus, TextFiles) else TextFiles(corpus)
+    return Source(files, lowercase, tables=lowercase is not None)
 
 
 def scan_vocab(
     model: stock.Word2Vec,
     corpus_iterable: Any = None,
-    corpus_file: PathLike | None = None,
+    corpus_file: Any = None,
     progress_per: int = 10000,
     workers: int | None = None,
     trim_rule: Any = None,
 ) -> tuple[int, int]:
-    corpus: Any = corpus_iterable if corpus_file is None else corpus_file
+    corpus = training_text(model, corpus_iterable, corpus_file)
+    if isinstance(corpus, Source) and corpus.typed and corpus.lowercase is not None:
+        setattr(model.wv, TOKENIZER, {"lowercase": corpus.lowercase})
     logger.info("collecting all words and their counts")
     if model._constructing and is_read_once(corpus):
         model._encoded = EncodedCorpus(corpus)
     # Pruning as it goes is gensim's to define.
     if model.max_vocab_size or overrides(model, ["_scan_vocab"]):
-        if model._encoded is None and corpus_file is not None:
-            corpus = (line.split() for _, line in read_lines(corpus_file))
-        sentences = model._encoded or corpus
+        sentences = model._encoded or (EncodedCorpus(corpus) if is_stored(corpus) else corpus)
         return stock.Word2Vec.scan_vocab(model, sentences, None, progress_per, None, trim_rule)
-    if not model._constructing and file_of(corpus) is None:
+    if not (model._constructing or is_stored(corpus)) and file_of(corpus) is None:
         corpus = _tolerate_strings(corpus)
     text = model._encoded or EncodedCorpus(corpus, replay=False)
     model.raw_vocab = defaultdict(int, zip(text.words, text.counts.tolist(), strict=True))
@@ -124,7 +145,7 @@ def _merge_words(
     words, counts = list(compress(words, new)), counts[new]
     if model.null_word and "\0" not in wv.key_to_index:
         words, counts = [*words, "\0"], np.append(counts, 1)
-    set_keys(wv, wv.index_to_key + words)
+    set_keys(wv, wv.index_to_key + words, shared_keys(wv))
     wv.expandos["count"] = np.concatenate([wv.expandos["count"], counts])
     # From all counts. gensim uses the new text's alone, and then hardly trains on a short one.
     wv.expandos["sample_int"] = keep_thresholds(wv.expandos["count"], sample)

@@ -1,11 +1,14 @@
 """Trace a guess back to its evidence."""
 
+from typing import Any
+
 import numpy as np
 
 from .._util.jit import Array
 from .._util.linalg import row_norms, unit
 from ..corpus.contexts import Contexts
 from ..reports import Explanation, Scored
+from ..text.mentions import Found
 from . import confidence, mixer, slots
 from .evidence import Evidence, gather
 from .evidence.affixes import speller_of
@@ -20,7 +23,9 @@ _SHARPNESS = 10
 _RELIABLE = 0.6  # a rule that is less so links words by chance, and is not worth naming
 
 
-def explain(guesser: Guesser, query: Queries, key: str, near: Scored, topn: int) -> Explanation:
+def explain(
+    guesser: Guesser, query: Queries, key: Any, found: Found, near: Scored, topn: int
+) -> Explanation:
     """`near` holds the neighbours of the one word in `query`."""
     space, fit = guesser.space, guesser.fit
     # An encoder has nothing to read without a sentence, and need not be installed.
@@ -77,6 +82,9 @@ def explain(guesser: Guesser, query: Queries, key: str, near: Scored, topn: int)
         top=confidence.top_size(int(np.count_nonzero(space.shares))),
         encoder_words=recalled("encoder", 1) if "encoder" in fit else None,
         spelling_rules=[rules[word] for word, _ in matches if word in rules],
+        used=len(found.marked),
+        skipped=found.skipped,
+        forms=dict(found.forms.most_common()),
     )
 
 

@@ -131,6 +131,20 @@ def refresh(fit: Fit, space: Space) -> list[Part]:
     return [replace(fit["slots"], arrays=slots | {"values": values}), fit["fillers"]]
 
 
+def purged(fit: Fit) -> list[Part]:
+    """The same slots, in which fillers that are no longer among the words count for nothing."""
+    if "slots" not in fit:
+        return []
+    arrays = fit["slots"].arrays
+    present = np.zeros(len(arrays["values"]), bool)
+    present[fit["fillers"].arrays["numbers"]] = True
+    counts, values = (
+        arrays["counts"] * present[arrays["fillers"]],
+        arrays["values"] * present[:, None],
+    )
+    return [replace(fit["slots"], arrays=arrays | {"counts": counts, "values": values})]
+
+
 def _events(
     chunks: Iterable[Chunk], chances: Array, rows: Array, space: Space, random: np.random.Generator
 ) -> Array:

@@ -83,10 +83,14 @@ class Space:
     @cached_property
     def centre(self) -> Array:
         """The average context. Uncentred sums all point this way, whatever the word."""
-        centre = np.zeros(self.vectors.shape[1], np.float32)
-        for part in np.split(self.head, range(8192, len(self.head), 8192)):
-            centre += self.head_mass[part] @ self.rows(part)
-        return centre
+        return self.mean(self.head_mass[self.head])
+
+    def mean(self, weights: Array) -> Array:
+        """Of the vectors of `head`."""
+        total = np.zeros(self.vectors.shape[1], np.float32)
+        for start in range(0, len(self.head), 8192):
+            total += weights[start : start + 8192] @ self.rows(self.head[start : start + 8192])
+        return total / np.float32(max(weights.sum(dtype=np.float64), 1e-30))
 
     @cached_property
     def length(self) -> float:

@@ -1,56 +1,66 @@
-"""Unicode forms, case, and where words end."""
+"""The forms under which two spellings count as one: Unicode's, case, and accents."""
 
-import re
-import unicodedata
+from collections.abc import Callable
+from unicodedata import normalize
 
-# Typographic quotes and dashes become ASCII, and invisible marks go.
-_PLAIN = str.maketrans(
-    "\u2018\u2019\u201a\u02bc\u201c\u201d\u201e\u2010\u2011",
-    "''''\"\"\"--",
-    "\u00ad\u200b\u2060\ufeff",
+import regex
+
+_INVISIBLE = regex.compile(
+    r"(?V1)[\p{Format}--\p{Join_Control}--\p{Emoji_Component}--\p{Prepended_Concatenation_Mark}]"
 )
+_APOSTROPHE = regex.compile(r"(?V1)[[\p{Quotation_Mark}&&\p{Word_Break=MidNumLet}]\u02bc]")
+# Marks that people leave out. Those that make another letter, or a vowel of it, are not among them.
+_OPTIONAL = regex.compile(
+    r"(?V1)[[\p{Diacritic}&&\p{Mn}--\p{ccc=Kana_Voicing}--\p{ccc=Virama}--\p{Line_Break=SA}]"
+    r"\p{Variation_Selector}\p{Emoji_Modifier}\p{Join_Control}]"
+)
+# NFKC would glue the letters "TM" to a product's name, and a zero-width space is a space.
+_SPACES = regex.compile("[\u2122\u2120\u200b]")
+
+
+class _Table(dict[int, str]):
+    """For `str.translate`. It asks about each character once."""
+
+    def __init__(self, convert: Callable[[str], str]) -> None:
+        self._convert = convert
+
+    def __missing__(self, code: int) -> str:
+        return self.setdefault(code, self._convert(chr(code)))
+
+
+def _plain(character: str) -> str:
+    return _INVISIBLE.sub("", _APOSTROPHE.sub("'", character)).replace("\u2010", "-")
+
+
+def _level(character: str) -> str:
+    return found if len(found := bare(character)) == 1 else lower(character)
+
+
+_PLAIN, _LEVEL = _Table(_plain), _Table(_level)
 
 
 def unify(text: str) -> str:
     """One spelling for the Unicode forms of the same text."""
-    if text.isascii():
-        return text
-    # Symbols are left alone: NFKC would glue the letters "TM" to a product's name.
-    text = unicodedata.normalize("NFKC", re.sub("[\u2122\u2120]", " ", text))
-    return text.translate(_PLAIN)
+    return text if text.isascii() else normalize("NFKC", _SPACES.sub(" ", text)).translate(_PLAIN)
 
 
 def lower(text: str) -> str:
-    """Lower case, character for character, so that positions carry over."""
-    if text.isascii():
-        return text.lower()
-    return text.replace("\u0130", "i").lower().replace("\u03c2", "\u03c3")
+    """By Unicode's simple mapping, character for character. Python's adds a dot to U+0130."""
+    return text.replace("\u0130", "i").lower()
 
 
 def fold(text: str) -> str:
     """What two spellings share if they differ only in Unicode form or case."""
-    return lower(unify(text))
+    return text.lower() if text.isascii() else lower(unify(text)).replace("\u03c2", "\u03c3")
 
 
-def is_letter(character: str) -> bool:
-    """Digits, underscores and combining marks (the vowels of Indic scripts) count too."""
-    return character.isalnum() or character == "_" or unicodedata.category(character)[0] == "M"
+def bare(text: str) -> str:
+    """What they share if they differ in accents and variation marks too."""
+    if text.isascii():
+        return text.lower()
+    return normalize("NFC", _OPTIONAL.sub("", normalize("NFD", unify(text))).upper().casefold())
 
 
-def is_unspaced(character: str) -> bool:
-    """Whether a script runs its words together: Thai, Lao, Khmer, Myanmar, kana and Han."""
-    ranges = ["\u0e00\u0eff", "\u1000\u109f", "\u1780\u17ff", "\u3040\u30ff", "\u3400\u9fff"]
-    return character >= "\u0e00" and any(each[0] <= character <= each[1] for each in ranges)
-
-
-def parted(left: str, right: str) -> bool:
-    """Whether a word may end between two characters."""
-    return not (is_letter(left) and is_letter(right)) or is_unspaced(left) or is_unspaced(right)
-
-
-def joins(left: str, mark: str, right: str) -> bool:
-    """Whether a mark lies within one word, as in "covid-19", "node.js", "O'Brien" and "1,000"."""
-    if mark == ",":
-        return left.isdigit() and right.isdigit()
-    possessive = mark == "'" and right.lower() == "s"
-    return mark in "-.'" and not possessive and is_letter(left[0]) and is_letter(right[0])
+def level(text: str) -> str:
+    """As near to `bare` as can be with a character for each, so that positions carry over."""
+    return text.lower() if text.isascii() else text.translate(_LEVEL)

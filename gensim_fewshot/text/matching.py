@@ -1,239 +1,190 @@
-"""Match text, as people type it, to a model's vocabulary."""
+"""Read text, as people type it, as a model's keys."""
 
-import re
-import string
-from collections.abc import Container, Hashable, Iterable, Iterator, Mapping, Sequence
-from functools import cached_property
-from itertools import chain, groupby, islice
-from typing import Any, NamedTuple
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import chain, groupby
+from operator import itemgetter
+from typing import Any
 
-from .._util.jit import Array
-from ..errors import NoMentionError
-from .characters import fold, is_letter, is_unspaced, joins, lower, parted, unify
+import regex
 
-Sentences = str | Iterable[str | Sequence[Any]]
-Examples = Sequence[tuple[str, Sentences | None]]
+from .characters import fold, unify
+from .keys import UNKNOWN, Keys
+from .words import GRAPHEME, SEGMENT
 
-PLACEHOLDER = "___"
-UNKNOWN, SLOT = -1, -2
-MAX_WORD_LENGTH = 1_000
-MAX_SENTENCES = 1_000_000
+STOP = -3  # in place of a row: a sentence ends here
 
-_PLACEHOLDERS = re.compile(r"(?<![^\W_])_{3,}")
-_CACHED_TOKENS = 200_000
+_LONGEST = 8  # segments or characters that are tried as one key
+_COMMON = 200  # a short word that is among so many first keys may be a clitic, as "l" is in "l'eau"
+_CACHED = 200_000
+_CLOSING = regex.compile(r"[\p{Terminal_Punctuation}\p{Pe}\p{Quotation_Mark}--']", regex.V1)
+_INNER_MARKS = regex.compile(r"(\W)")
+_TRIMMED = regex.compile(r"(\p{P}*?)([#@]?\w.*?)((?:'\w)?\p{P}*)")
 
 
-class Marked(NamedTuple):
-    """A sentence that mentions a word."""
-
-    rows: list[int]  # with SLOT at each mention
-    pieces: list[str]  # the text before, between and after the mentions
+# A known word's row and None; UNKNOWN and the word as its key would be spelled; or STOP and None.
+Piece = tuple[int, Hashable | None]
 
 
-def key_for(word: Any, keys: Container[Any] = ()) -> str:
-    """The key that a new word is stored under: as given, but a phrase joined by underscores."""
-    if isinstance(word, str) and word.strip() and len(word) <= MAX_WORD_LENGTH:
-        return word if word in keys else "_".join(word.split())
-    raise ValueError(
-        f"A word must be a string of 1 to {MAX_WORD_LENGTH:,} characters, not {word!r:.60}."
-    )
+_Trimmed = tuple[str, str, str, str]
+_FORM = itemgetter(2)
+
+
+class _Cache(dict[str, Any]):
+    def __init__(self, make: Callable[[str], Any]) -> None:
+        self._make = make
+
+    def __missing__(self, token: str) -> Any:
+        if len(self) > _CACHED:
+            self.clear()
+        self[token] = found = self._make(token)
+        return found
 
 
 class Matcher:
-    """Finds the rows for typed tokens. Rows that are not `usable`, or past it, are unknown."""
+    """`uninflect(phrase)` gives the row of a phrase of which that is another form, or -1."""
 
-    def __init__(self, index: Mapping[Any, int], usable: Array | None = None) -> None:
-        self._index = index
-        self._usable = b"\1" * len(index) if usable is None else usable.tobytes()
-        self._cache: dict[Hashable, list[int]] = {}
+    def __init__(self, keys: Keys, uninflect: Callable[[str], int] | None = None) -> None:
+        self.keys, self._uninflect = keys, uninflect
+        self._pieces, self._trimmed = _Cache(self.split), _Cache(_trim)
 
-    def exact(self, key: Any) -> int:
-        row = self._index.get(key, UNKNOWN)
-        return row if 0 <= row < len(self._usable) and self._usable[row] else UNKNOWN
+    def read(self, text: str) -> list[Piece]:
+        """Punctuation is split off, and dropped unless the model knows it."""
+        tokens = text.split()
+        if openings := self.keys.forms.openings:
+            trimmed = list(map(self._trimmed.__getitem__, tokens))
+            if not openings.isdisjoint(map(_FORM, trimmed)) or "-" in text:
+                return self._with_phrases(tokens, trimmed)
+        return list(chain.from_iterable(map(self._pieces.__getitem__, tokens)))
 
-    @cached_property
-    def _aliases(self) -> dict[str, int]:
-        """For keys that `fold` changes: the earliest, and so the commonest, of each folded form."""
-        aliases: dict[str, int] = {}
-        for key, row in self._index.items():
-            if isinstance(key, str) and (folded := fold(key)) != key and self.exact(key) >= 0:
-                aliases.setdefault(folded, row)
-        return aliases
+    def rows(self, text: str) -> list[int]:
+        return [row for row, _ in self.read(text) if row != STOP]
 
-    @cached_property
-    def _sample(self) -> list[str]:
-        keys = islice((key for key in self._index if self.exact(key) >= 0), 20_000)
-        return [key for key in keys if isinstance(key, str)]
+    def split(self, token: str, seeking: bool = False) -> list[Piece]:
+        """The pieces of what stands between two spaces.
 
-    @cached_property
-    def _cased(self) -> bool:
-        return sum(key != key.lower() for key in self._sample) > 0.02 * len(self._sample)
-
-    @cached_property
-    def _has_phrases(self) -> bool:
-        return any("_" in key.strip("_") for key in self._sample)
-
-    def row(self, token: str) -> int:
-        """The row of the token as typed, or else in the model's form and case."""
-        for form in (token, unified := unify(token), unified.lower()):
-            if form in self._index and (row := self.exact(form)) >= 0:
-                return row
-        return self._aliases.get(lower(unified), UNKNOWN)
-
-    def split(self, token: Any, seeking: bool = False) -> list[tuple[int, str | None]]:
-        """The (row, None) of each piece of a token, or (UNKNOWN, its spelling as a new key).
-
-        Punctuation is split off, and dropped unless the model knows it. When `seeking` new words,
-        a short run of an unspaced script is taken for one, and not cut into known ones.
+        When `seeking` new words, a short run of an unspaced script is taken for one, and is not
+        cut into known ones.
         """
-        if not isinstance(token, str):
-            return [(self.exact(token), None)]
-        if (row := self.row(token)) >= 0:
-            return [(row, None)]
-        runs: list[str] = []  # words, and single marks
-        for letters, run in groupby(unify(token), is_letter):
-            text = "".join(run)
-            runs += [text] if letters else text
-        pieces: list[tuple[int, str | None]] = []
-        start = 0
-        while start < len(runs):
-            end, row = self._longest_known(runs, start)
+        if not token or (row := self.keys.row(token, seeking)) >= 0:
+            return [(row, None)] if token else []
+        word = token.rstrip(",.;:!?")  # most tokens that are left are of this one shape
+        plain = word.isascii() and word.isalpha() and len(word) > 3 and len(token) - len(word) < 2
+        if plain:
+            row, mark = self.keys.row(word), token[len(word) :]
+            stop = [(STOP, None)] * (mark in (".", "!", "?"))  # even if the mark has a vector
+            return [(row, None) if row >= 0 else self._unknown(word), *self._pieces[mark], *stop]
+        segments = list(SEGMENT.finditer(unify(token)))
+        pieces: list[Piece] = []
+        for row, start, end in self._cover([each[0] for each in segments], seeking):
+            text, kind = segments[start][0], segments[start].lastgroup
             if row >= 0:
                 pieces.append((row, None))
-            elif any(map(str.isalnum, word := "".join(runs[start:end]))):
-                whole = not any(map(is_unspaced, word)) or (seeking and len(word) <= 4)
-                key = word if self._cased else word.lower()
-                pieces += [(UNKNOWN, key)] if whole else self._cut_unspaced(key)
-            start = end
+            elif kind == "word" and text.strip("_"):
+                pieces += self._parts(text, seeking)
+            elif kind == "run":
+                pieces += [self._unknown(text)] if seeking and len(text) <= 4 else self._cut(text)
+            if segments[end - 1].lastgroup == "stop":
+                pieces.append((STOP, None))
         return pieces
 
-    def _longest_known(self, runs: list[str], start: int) -> tuple[int, int]:
-        """Rejoin runs that make a key ("U.S.", "'s") or an unknown compound ("covid-19")."""
-        end = start + 1
-        while end + 1 < len(runs) and joins(*runs[end - 1 : end + 2]):
-            end += 2
-        parts = runs[start:end:2]
-        if len(parts) > 1 and min(map(self.row, parts)) < 0:
-            dotted = runs[end : end + 1] == ["."] and self.row("".join(runs[start : end + 1])) >= 0
-            return end + dotted, self.row("".join(runs[start : end + dotted]))
-        for end in range(min(len(runs), start + 8), start, -1):
-            text = "".join(runs[start:end])
-            # A model trained on raw text knows "dog," too, but "dog" is the better vector.
-            whole = end == start + 1 or is_letter(text[-1]) or text.count(".") > 1
-            if whole and (row := self.row(text)) >= 0:
-                return end, row
-        return start + 1, UNKNOWN
+    def _unknown(self, word: str) -> Piece:
+        return UNKNOWN, self.keys.spell(word)
 
-    def _cut_unspaced(self, text: str) -> list[tuple[int, str | None]]:
+    def _cover(self, parts: Sequence[str], seeking: bool) -> Iterator[tuple[int, int, int]]:
+        """At each point, the row of the longest key (or -1), and the parts that make it."""
+        start = 0
+        while start < len(parts):
+            for end in range(min(len(parts), start + _LONGEST), start, -1):
+                text = "".join(parts[start:end])
+                # A model trained on raw text knows "dog," too, but "dog" is the better vector.
+                whole = end == start + 1 or text.count(".") > 1 or not _CLOSING.match(text[-1])
+                if whole and (row := self.keys.row(text, seeking)) >= 0:
+                    break
+            yield row, start, end
+            start = end
+
+    def _parts(self, word: str, seeking: bool) -> list[Piece]:
+        """An unknown word falls into its parts if those are known, as "well-known" does."""
+        if word.isalnum() or word[0] in self.keys.signs:
+            return [self._unknown(word)]
+        head, apostrophe, tail = word.rpartition("'")
+        for cut in (len(head) + 1, len(head), len(head) - 1) if apostrophe else ():
+            if (
+                min(rows := [self.keys.row(each, seeking) for each in (word[:cut], word[cut:])])
+                >= 0
+            ):
+                return [(row, None) for row in rows]
+        parts = [part for part in _INNER_MARKS.split(word) if part]
+        found = [(row, parts[start]) for row, start, _ in self._cover(parts, seeking)]
+        lacking = [part for row, part in found if row < 0 and not _INNER_MARKS.match(part)]
+        known: list[Piece] = [(row, None) for row, _ in found if row >= 0]
+        if known and not lacking:
+            return known
+        if apostrophe and len(tail) < len(head) and (end := self._clitic("'" + tail, tail, head)):
+            return self.split(head, seeking) + [piece for piece in end if piece[0] >= 0]
+        head, _, tail = word.partition("'")
+        start = (
+            self._clitic(head + "'", head, tail) if apostrophe and len(head) <= len(tail) else []
+        )
+        if start and (start[0][0] >= 0 or self.keys.row(tail, seeking) >= 0):
+            return [piece for piece in start if piece[0] >= 0] + self.split(tail, seeking)
+        return [self._unknown(word)]
+
+    def _clitic(self, marked: str, plain: str, host: str) -> list[Piece]:
+        """The short side of an apostrophe, if there is reason to think it a word of its own."""
+        if (row := self.keys.row(marked)) >= 0 or 0 <= (row := self.keys.row(plain)) < _COMMON:
+            return [(row, None)]
+        return [(UNKNOWN, None)] * (len(plain) == 1 or self.keys.row(host) >= 0)
+
+    def _cut(self, run: str) -> list[Piece]:
         """Take the longest known word at each point. What lies between them is a new word."""
-        pieces: list[tuple[int, str | None]] = []
-        start = 0
-        while start < len(text):
-            ends = range(min(len(text), start + 8), start, -1)
-            end = next((end for end in ends if self.row(text[start:end]) >= 0), start + 1)
-            if (row := self.row(text[start:end])) >= 0:
-                pieces.append((row, None))
+        parts = GRAPHEME.findall(run)
+        pieces: list[Piece] = []
+        for known, some in groupby(self._cover(parts, False), lambda each: each[0] >= 0):
+            if known:
+                pieces += [(row, None) for row, _, _ in some]
             else:
-                earlier = pieces.pop()[1] if pieces and pieces[-1][1] else None
-                pieces.append((UNKNOWN, (earlier or "") + text[start]))
-            start = end
+                pieces.append(self._unknown("".join(parts[start] for _, start, _ in some)))
         return pieces
 
-    def _join_phrases(self, tokens: list[Any]) -> Iterator[Any]:
-        """Spell "New York," as "New_York," where the model has such a key."""
-        start = 0
-        while start < len(tokens):
-            token, size = tokens[start], 1
-            for longer in range(2, min(3, len(tokens) - start) + 1):
-                phrase = "_".join(map(str, tokens[start : start + longer]))
-                if self.row(phrase.strip(string.punctuation)) >= 0:
-                    token, size = phrase, longer
-            yield token
-            start += size
-
-    def rows(self, tokens: Iterable[Any]) -> list[int]:
-        cache, rows = self._cache, []
-        if self._has_phrases:
-            tokens = self._join_phrases(list(tokens))
-        if len(cache) > _CACHED_TOKENS:
-            cache.clear()
-        for token in tokens:
-            if (found := cache.get(token)) is None:
-                found = cache[token] = [row for row, _ in self.split(token)]
-            rows += found
-        return rows
-
-    def find(self, examples: Examples, required: bool = True) -> list[list[Marked]]:
-        """The sentences that mention each word. If `required`, it must occur in one of them.
-
-        That does not hold for a word that is given none.
-        """
-        groups: list[list[Marked]] = []
-        for word, sentences in examples:
-            if sentences is None or (isinstance(sentences, list | tuple) and not sentences):
-                groups.append([])
+    def _with_phrases(self, tokens: list[str], trimmed: list[_Trimmed]) -> list[Piece]:
+        """Read "New York," as "New_York" and ",", where the model has such a key."""
+        openings, found = self.keys.forms.openings, list(map(self._pieces.__getitem__, tokens))
+        taken = 0
+        for start, (before, phrase, form, after) in enumerate(trimmed):
+            if start < taken or not (form in openings or "-" in phrase):
                 continue
-            needle = fold(key_for(word))
-            needle = " ".join(needle.replace("_", " ").split()) or needle
-            marked = (self._mark(needle, each) for each in _as_sentences(word, sentences))
-            groups.append([each for each in marked if len(each.pieces) > 1])
-            if required and not groups[-1]:
-                raise NoMentionError(f"{word!r} occurs in none of its sentences")
-        return groups
+            end, row = start + 1, UNKNOWN
+            if "-" in phrase and self.keys.row(phrase) < 0:
+                row, taken = self._phrase(phrase.replace("-", "_")), end
+            while form in openings and not after and end < len(tokens) and not trimmed[end][0]:
+                _, word, folded, after = trimmed[end]
+                phrase, form, end = f"{phrase}_{word}", f"{form}_{folded}", end + 1
+                if (longer := self._phrase(phrase)) >= 0:
+                    row, taken = longer, end
+            if row >= 0:
+                after = trimmed[taken - 1][3]
+                rest = self._pieces[after[2:] if after[1:2].isalnum() else after]
+                found[start:taken] = [[]] * (taken - start)
+                found[start] = [*self._pieces[before], (row, None), *rest]
+        return list(chain.from_iterable(found))
 
-    def _mark(self, needle: str, sentence: Any) -> Marked:
-        if isinstance(sentence, str):
-            sentence = sentence.split()
-        try:
-            text = unify(" ".join(sentence))
-        except TypeError:  # tokens that are not strings, such as the nodes of a graph
-            parts = (self._mark(needle, [t]).rows if isinstance(t, str) else [] for t in sentence)
-            found = (part or self.rows([t]) for part, t in zip(parts, sentence, strict=True))
-            return Marked(rows := list(chain.from_iterable(found)), [""] * (rows.count(SLOT) + 1))
-        rows, pieces, done = [], [], 0
-        for start, end in sorted(_slots(needle, text)):
-            if start >= done and not self._inside_word(text, start, end):
-                pieces.append(text[done:start])
-                rows += [*self.rows(pieces[-1].split()), SLOT]
-                done = end
-        return Marked(rows and rows + self.rows(text[done:].split()), [*pieces, text[done:]])
-
-    def _inside_word(self, text: str, start: int, end: int) -> bool:
-        """Whether a match is part of another word: "don" of "don't", or one character of two."""
-        if text[end : end + 1] == "'":
-            return bool(re.match(r"'t\b", text[end : end + 3]))
-        if not (text[start - 1 : start].isalpha() or text[end : end + 1].isalpha()):
-            return False
-        before, after = text[max(start - 8, 0) : start], text[end : end + 8]
-        return self.row(before.rpartition(" ")[2] + text[start:end] + after.partition(" ")[0]) >= 0
+    def _phrase(self, phrase: str) -> int:
+        row = self.keys.row(phrase)
+        if row < 0:
+            return self._uninflect(phrase) if self._uninflect else row
+        # The ordinary words "the end" are not the title "The_End".
+        if self.keys.cased and phrase.islower() and self.keys.exact(phrase) < 0:
+            titled = phrase.title() in self.keys.index
+            if titled and min(map(self.keys.exact, phrase.split("_"))) >= 0:
+                return UNKNOWN
+        return row
 
 
-def _slots(needle: str, text: str) -> Iterator[tuple[int, int]]:
-    if PLACEHOLDER in text:
-        yield from (match.span() for match in _PLACEHOLDERS.finditer(text))
-    haystack = lower(text)
-    if " " in needle:  # "black hole" also stands for "black_hole" and "black-hole"
-        needle, haystack = needle.replace("-", " "), haystack.replace("_", " ").replace("-", " ")
-    start = haystack.find(needle) if needle else -1
-    while start >= 0:
-        end = start + len(needle)
-        if (start == 0 or parted(text[start - 1], text[start])) and (
-            end == len(text) or parted(text[end - 1], text[end])
-        ):
-            yield start, end
-        start = haystack.find(needle, start + 1)
-
-
-def _as_sentences(word: str, sentences: Any) -> list[Any]:
-    if isinstance(sentences, str):
-        return [sentences]
-    each = sentences if isinstance(sentences, Iterable) else [sentences]
-    if len(found := list(islice(each, MAX_SENTENCES + 1))) > MAX_SENTENCES:
-        raise ValueError(f"{word!r} has over {MAX_SENTENCES:,} sentences. A sample will do.")
-    for sentence in found:
-        if isinstance(sentence, bytes) or not hasattr(sentence, "__len__"):
-            raise ValueError(
-                f"A sentence for {word!r} must be a string or a list of tokens, "
-                f"not {sentence!r:.60}."
-            )
-    return found
+def _trim(token: str) -> _Trimmed:
+    """The punctuation before a token's word, that word as typed and folded, and what follows."""
+    if token.isalpha() and token.isascii():
+        return "", token, token.lower(), ""
+    found = _TRIMMED.fullmatch(unify(token)) if len(token) < 100 else None
+    before, word, after = found.groups() if found else (token, "", token)
+    return before, word, fold(word).replace("-", "_"), after

@@ -2,13 +2,20 @@
 
 import codecs
 import contextlib
+import glob
+import io
 import lzma
 import os
+import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import IO, Any
 
 import smart_open
+from smart_open.compression import get_supported_extensions
+
+from ..errors import EncodingError
 
 PathLike = str | os.PathLike[str]
 
@@ -26,59 +33,132 @@ def is_pipe(source: Any) -> bool:
     return exists and not (os.path.isfile(source) or os.path.isdir(source))
 
 
+def name_of(source: Any) -> str:
+    """What to call a file or a stream in a message."""
+    return os.fspath(source) if is_path(source) else str(getattr(source, "name", "The stream"))
+
+
+def suffix_of(path: PathLike) -> str:
+    """The suffix that tells a file's format, before any that tells its compression."""
+    name, suffix = os.path.splitext(os.fspath(path).lower())
+    return os.path.splitext(name)[1] if suffix in (*get_supported_extensions(), ".zip") else suffix
+
+
+def _is_hidden(name: PathLike) -> bool:
+    """Such files are left by editors and operating systems, and are not the user's."""
+    parts = Path(name).parts
+    litter = ("__MACOSX", "Thumbs.db", "desktop.ini")
+    return any(part.startswith(".") or part in litter for part in parts)
+
+
+def list_files(source: PathLike) -> list[PathLike]:
+    """The files that a name stands for: itself, those in a folder, or those that match it."""
+    name = os.path.expanduser(source)
+    if "://" in name or (os.path.exists(name) and not os.path.isdir(name)):
+        return [source]
+    found: list[PathLike] = []
+    for path in map(Path, [name] if os.path.isdir(name) else glob.glob(name, recursive=True)):
+        inside = (file for file in path.rglob("*") if not _is_hidden(file.relative_to(path)))
+        found += filter(os.path.isfile, inside if path.is_dir() else [path])
+    if not found:
+        if os.path.isdir(name):
+            raise FileNotFoundError(f"The folder {name} holds no files.")
+        advice = " To pass the text itself, put it in a list." * (" " in name)
+        raise FileNotFoundError(f"No file matches {name!r:.200}.{advice}")
+    return sorted(set(found), key=Path)
+
+
 @contextlib.contextmanager
-def open_bytes(path: PathLike) -> Iterator[IO[bytes]]:
-    """Open a file, compressed or not. The decompressors' errors do not say which file it was."""
-    with smart_open.open(os.fspath(path), "rb") as file:
+def open_bytes(source: Any, unzip: bool = True) -> Iterator[IO[bytes]]:
+    """Open a file, compressed or not. A stream is read as it is, and left open."""
+    if isinstance(source, io.TextIOBase):
+        raise ValueError(f'{name_of(source)} is open as text. Open it in binary mode, with "rb".')
+    with contextlib.ExitStack() as stack:
+        file, name = source, name_of(source)
+        if not hasattr(source, "read"):
+            file = stack.enter_context(smart_open.open(name, "rb"))
         try:
+            if unzip and is_path(source) and name.lower().endswith(".zip"):
+                file = stack.enter_context(_unzipped(file, name))
             yield file
-        except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
-            raise ValueError(f"{os.fspath(path)} is truncated or damaged: {error}") from error
+        # The decompressors' errors do not say which file it was.
+        except (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile) as error:
+            raise ValueError(f"{name} is truncated or damaged: {error}") from error
 
 
-def decode(
-    data: bytes, path: PathLike, line: int, encoding: str = "utf-8", errors: str = "strict"
-) -> str:
-    """Decode bytes that start on a given line of a file, which an error then names."""
+def _unzipped(file: IO[bytes], name: str) -> IO[bytes]:
+    zipped = file.read(2) == b"PK"  # gensim writes an ordinary file under such a name
+    file.seek(0)
+    if not zipped:
+        return file
+    archive = zipfile.ZipFile(file)
+    names = [each for each in archive.namelist() if not (each.endswith("/") or _is_hidden(each))]
+    if len(names) != 1:
+        raise ValueError(
+            f"{name} is a zip archive of {len(names):,} files ({', '.join(names):.200}). "
+            "Unzip it, and name the one that you want."
+        )
     try:
-        return data.decode(encoding, errors)
-    except UnicodeDecodeError as error:
-        line += data.count(b"\n", 0, error.start)
-        error.reason += f", in {os.fspath(path)}, line {line}. Save the file as {encoding.upper()}"
-        raise
+        return archive.open(names[0])
+    except RuntimeError as error:  # a password, or a method that Python lacks
+        raise ValueError(f"Cannot read the zip archive {name} ({error}). Unzip it.") from None
+
+
+def read_text(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:
+    """Yield a file's text in pieces, without a byte order mark."""
+    try:
+        "".encode(encoding)
+        decoder = codecs.getincrementaldecoder(encoding)()
+    except LookupError:
+        raise ValueError(f"There is no text encoding called {encoding!r}.") from None
+    line, mark = 1, "\ufeff"
+    with open_bytes(path) as file:
+        while True:
+            data = file.read(_BLOCK)
+            try:
+                text = decoder.decode(data, not data)
+            except UnicodeDecodeError as error:
+                line += error.object[: error.start].decode(encoding, "ignore").count("\n")
+                raise EncodingError.at(error, path, line) from None
+            yield text.removeprefix(mark)
+            line, mark = line + text.count("\n"), "" if text else mark
+            if not data:
+                return
+
+
+def to_blocks(texts: Iterable[str], name: str = "The text") -> Iterator[bytes]:
+    """Regroup pieces of one text as UTF-8, in blocks of whole tokens."""
+    line, pending = 1, b""
+    for text in texts:
+        pending += text.encode(errors="replace")
+        cut = max(map(pending.rfind, b"\n\r\t ")) + 1
+        block, pending = pending[:cut], pending[cut:]
+        line += block.count(b"\n")
+        if len(pending) > MAX_TOKEN_BYTES:
+            raise ValueError(
+                f"{name}, line {line}: over {MAX_TOKEN_BYTES:,} bytes without a space. "
+                "Words must be separated by spaces or tabs."
+            )
+        yield block
+    yield pending + b"\n"
 
 
 def read_blocks(path: PathLike, encoding: str = "utf-8") -> Iterator[bytes]:
-    """Yield a file's bytes, checked and without a byte order mark, in blocks of whole tokens."""
-    line = 1
-    with open_bytes(path) as file:
-        pending = file.read(len(codecs.BOM_UTF8)).removeprefix(codecs.BOM_UTF8)
-        while pending := pending + (more := file.read(_BLOCK)):
-            cut = max(map(pending.rfind, b"\n\r\t ")) + 1 if more else len(pending)
-            block, pending = pending[:cut], pending[cut:]
-            decode(block, path, line, encoding)
-            line += block.count(b"\n")
-            if len(pending) > MAX_TOKEN_BYTES:
-                raise ValueError(
-                    f"{os.fspath(path)}, line {line}: over {MAX_TOKEN_BYTES:,} bytes without a "
-                    "space. Words must be separated by spaces or tabs."
-                )
-            yield block
+    return to_blocks(read_text(path, encoding), name_of(path))
+
+
+def all_lines(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:
+    """Yield each line, with its end."""
+    rest: list[bytes] = []
+    for block in read_blocks(path, encoding):
+        cut = max(block.rfind(b"\n"), block.rfind(b"\r", 0, -1)) + 1
+        if cut:
+            yield from map(bytes.decode, b"".join([*rest, block[:cut]]).splitlines(keepends=True))
+            rest = []
+        rest.append(block[cut:])
 
 
 def read_lines(path: PathLike, encoding: str = "utf-8") -> Iterator[tuple[int, str]]:
     """Yield the number and text of each line that is not blank."""
-    number = 0
-    open_line: list[bytes] = []
-    for block in read_blocks(path, encoding):
-        cut = block.rfind(b"\n") + 1
-        if cut:
-            lines = b"".join([*open_line, block[:cut]]).splitlines()
-            yield from _numbered(lines, number, encoding)
-            number, open_line = number + len(lines), []
-        open_line.append(block[cut:])
-    yield from _numbered(b"".join(open_line).splitlines(), number, encoding)
-
-
-def _numbered(lines: list[bytes], before: int, encoding: str) -> Iterator[tuple[int, str]]:
-    return ((n, line.decode(encoding)) for n, line in enumerate(lines, before + 1) if line.strip())
+    lines = enumerate(all_lines(path, encoding), 1)
+    return ((number, line.rstrip("\r\n")) for number, line in lines if line.strip())

@@ -1,7 +1,8 @@
-"""Keep a hierarchical softmax tree in step with a vocabulary that grows."""
+"""Keep a hierarchical softmax tree in step with a vocabulary that grows and shrinks."""
 
 import heapq
 import math
+from itertools import pairwise
 
 import numpy as np
 
@@ -39,3 +40,20 @@ def flatten(codes: Array, points: Array) -> Tree:
     starts = offsets(np.fromiter(map(len, codes), np.int64, len(codes)))
     nodes, bits = (np.concatenate([np.zeros(0, int), *each]) for each in (points, codes))
     return Tree(starts, nodes.astype(np.int32), bits.astype(np.int8))
+
+
+def prune(codes: Array, points: Array) -> Array:
+    """Drop the nodes that no longer choose between words. Return the old numbers of the rest."""
+    placed = np.flatnonzero(has_path(codes))
+    starts, nodes, bits = flatten(codes[placed], points[placed])
+    kept = np.intersect1d(nodes[bits == 0], nodes[bits == 1])
+    staying = np.isin(nodes, kept)
+    nodes, bits = (
+        np.searchsorted(kept, nodes[staying]).astype(np.uint32),
+        bits[staying].astype(np.uint8),
+    )
+    for word, (start, end) in zip(
+        placed.tolist(), pairwise(offsets(staying)[starts].tolist()), strict=True
+    ):
+        points[word], codes[word] = nodes[start:end], bits[start:end]
+    return kept

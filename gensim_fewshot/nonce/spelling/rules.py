@@ -56,17 +56,17 @@ class Rules:
             spellings = [spelling_of(space.words[row]) for row in space.head.tolist()]
             ngrams = Ngrams(spellings[: min(trained, _MOST_ALIKE)], _POSTINGS)
             space.indexes["stems"] = trained, stems.index_stems(spellings, trained), ngrams
-        _, self._stems, self._ngrams = space.indexes["stems"]
+        _, self.stems, self._ngrams = space.indexes["stems"]
         self._places = np.full(len(space.shares) + 1, -1)  # row -1 lands on the last
         self._places[space.head] = np.arange(len(space.head))
         shares = space.shares[space.head]
         self._commonness = shares / shares[min(trained // 3, 50_000)]
         self._trust = self._commonness / (self._commonness + 0.5)
 
-        words, sizes = stems.words_of(self._stems.pairs), self._stems.sizes
+        words, sizes = stems.words_of(self.stems.pairs), self.stems.sizes
         units = self._units(np.arange(words.max(initial=0) + 1))
         rules = np.arange(len(sizes)).repeat(sizes)
-        cosines = dots_at(units, words[0], units, words[1])
+        self.cosines = cosines = dots_at(units, words[0], units, words[1])
         # Each table has a last entry of zero, for "no rule".
         self._sizes, self._sums = np.append(sizes, 0), np.bincount(rules, cosines, len(sizes) + 1)
         self._worth = (self._sums / (self._sizes + _DOUBT)).astype(np.float32)
@@ -91,11 +91,11 @@ class Rules:
 
     def relatives(self, words: Sequence[Any], own: Array) -> Relatives:
         """No use is made of row own[i], nor of the row of words[i], which a trial may borrow."""
-        spellings, known = list(map(spelling_of, words)), self._stems.letters
+        spellings, known = list(map(spelling_of, words)), self.stems.letters
         letters, own = letters_of(spellings), self._places[own]
         borrowed = self._places_of(rows_of(words, self.space.index))
         owners, others, likeness, inside, part = self._search(words, spellings, letters)
-        stems.relate(self._stems, letters, owners, others, table := np.empty((6, len(owners)), int))
+        stems.relate(self.stems, letters, owners, others, table := np.empty((6, len(owners)), int))
         mine = np.diff(letters.bounds)[owners]
         theirs = known.bounds[others + 1] - known.bounds[others]
         # Ids that look alike are not. A code has a relative only by a rule, or in a word without
@@ -125,7 +125,7 @@ class Rules:
         }
         close = features["reliability"].clip(0) + (features["likeness"] + stem / mine[kept]) / 2
         features |= _agreement(vectors, owners, close**3 * self._trust[others])
-        long = (stem >= 2 * self._stems.shortest) & (3 * stem >= mine[kept])
+        long = (stem >= 2 * self.stems.shortest) & (3 * stem >= mine[kept])
         firm = np.bincount(owners, long | part[kept], len(words)) > 0
         return Relatives(owners, self.space.head[others], links, features, vectors, changes, firm)
 
@@ -141,7 +141,7 @@ class Rules:
         ]
         for search, size, more in searches:
             found.append(np.full(shape := (len(spellings), size), -1))
-            search(self._stems, letters, *more, self._trust, found[-1], np.zeros(shape, np.float32))
+            search(self.stems, letters, *more, self._trust, found[-1], np.zeros(shape, np.float32))
         alike, likeness = self._ngrams.search(spellings, _ALIKE + 4)
         best = np.argsort(-likeness * self._trust[alike] ** 0.3, kind="stable")[:, :_ALIKE]
         found.append(np.take_along_axis(np.where(likeness > 0, alike, -1), best, axis=1))
@@ -170,7 +170,7 @@ class Rules:
         pairs = np.where(
             links.second[taught], [others[taught], own[taught]], [own[taught], others[taught]]
         )
-        taught = taught[stems.has_pairs(self._stems, links.rule[taught], *pairs)]
+        taught = taught[stems.has_pairs(self.stems, links.rule[taught], *pairs)]
         truths, inner = self._units(own[taught]), np.arange(len(taught))
         cosines = dots_at(truths, inner, vectors, taught)
         sizes, weights = self._sizes[links.rule], np.zeros(len(each))
@@ -194,6 +194,12 @@ class Rules:
             "usual": 3 * usual,
         }
         return features, changes
+
+
+def rules_of(space: Space) -> Rules:
+    if "rules" not in space.derived:
+        space.derived["rules"] = Rules(space)
+    return space.derived["rules"]
 
 
 def total(

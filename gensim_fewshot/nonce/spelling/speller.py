@@ -11,7 +11,7 @@ from ..parts import Part
 from ..space import Space
 from . import weighing
 from .letters import spelling_of
-from .rules import Relatives, Rules, total
+from .rules import Relatives, rules_of, total
 
 _SCRAMBLED = 400  # words, which show what a spelling that says nothing gets by chance
 _LEAST = 0.18  # the expected cosine, below which a guess is noise in any vocabulary
@@ -35,7 +35,7 @@ class Speller:
     """`learned` is a fit's part. Without one, it learns from the vocabulary."""
 
     def __init__(self, space: Space, learned: Part | None = None) -> None:
-        self._rules = Rules(space)
+        self._rules = rules_of(space)
         self.arrays, self.inputs = (
             (learned.arrays, learned.inputs) if learned else weighing.learn(self._rules)
         )
