@@ -1,6 +1,7 @@
 """`AnnoyIndexer`: approximate `most_similar` that follows the vectors as they change."""
 
 import contextlib
+import io
 import tempfile
 import threading
 from collections.abc import Iterator
@@ -122,9 +123,9 @@ class AnnoyIndexer:
 
     def save(self, path: PathLike) -> None:
         """Write the index as one file. The vectors are not in it, so save those too."""
-        arrays = self._arrays()
+        np.savez(packed := io.BytesIO(), **self._arrays())  # a compressed file cannot seek
         with open_output(path) as file:
-            np.savez(file, **arrays)
+            file.write(packed.getbuffer())
 
     @classmethod
     def load(cls, path: PathLike, model: KeyedVectors | Word2Vec) -> Self:

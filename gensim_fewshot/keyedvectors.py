@@ -22,6 +22,8 @@ from .reports import Explanation, FitReport, RareWordReport
 from .text.keys import key_for
 from .text.mentions import Sentences
 from .text.reading import PathLike
+from .usage import adapting, compare, scan
+from .usage.reports import AdaptReport, ShiftReport, UsageReport
 
 Like = Hashable | Iterable[Any] | None
 
@@ -219,6 +221,61 @@ class KeyedVectors(stock.KeyedVectors):
     ) -> list[list[tuple[Any, float]]]:
         """What `most_similar` returns for each key or vector, at a fraction of the time."""
         return queries.most_similar_batch(self, keys_or_vectors, topn, restrict_vocab)
+
+    # Meaning across groups.
+
+    def compare_usage(
+        self,
+        target: Any,
+        texts: Corpus,
+        by: Any,
+        *,
+        window: int = 6,
+        transform: Any = None,
+        cluster: Any = True,
+        permutations: int = 1000,
+        topn: int = 10,
+        seed: int = 1,
+    ) -> UsageReport:
+        """Test whether a word's meaning differs between groups of texts, and show how.
+
+        Parameters
+        ----------
+        target : str, or list of str
+            A word, a phrase, or a pattern such as "immigr*". Several count as one.
+        by : sequence, mapping of sequences, or DataFrame
+            A label, number or date for each text. Each label is compared with the first in order.
+        transform : matrix or path, optional
+            The à la carte matrix A, which takes a mean context m to A m. By default it is the
+            model's own, or else is fitted on the texts.
+        cluster : bool or sequence
+            What counts as independent: each text, each occurrence (False), or each of some ids.
+        """
+        how = window, transform, cluster, permutations, topn, seed
+        return compare.compare(self, target, texts, by, *how)
+
+    def shifted_words(
+        self,
+        corpus: Corpus,
+        other: Corpus | None = None,
+        min_count: int = 20,
+        *,
+        fdr: float = 0.05,
+        topn: int = 10,
+    ) -> ShiftReport:
+        """Find the words that a corpus uses otherwise than `other` does, or than the model.
+
+        About the share `fdr` of those listed may be there by chance. With 1, all words are listed.
+        """
+        return scan.shifted_words(rows.snapshot(self), corpus, other, min_count, fdr, topn)
+
+    @takes_turn
+    def adapt(self, corpus: Corpus, min_count: int = 2, *, fdr: float = 0.3) -> AdaptReport:
+        """Add the words of a domain that the model lacks, and re-estimate those that have shifted.
+
+        `min_count` is as for `add_unknown_words`, and `fdr` as for `shifted_words`.
+        """
+        return adapting.adapt(self, corpus, min_count, fdr)
 
     # Rare words, and measuring.
 

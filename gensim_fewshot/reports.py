@@ -11,6 +11,12 @@ def printable(word: Any) -> str:
     return str(word) if str(word).isprintable() else repr(word)
 
 
+class Report:
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """IPython then shows what `print` would."""
+        printer.text(str(self))
+
+
 def _listed(pairs: Scored) -> str:
     return ", ".join(f"{printable(word)} {score:.2f}" for word, score in pairs) or "none"
 
@@ -27,7 +33,7 @@ class HeldOutScore:
 
 
 @dataclass(frozen=True)
-class FitReport:
+class FitReport(Report):
     """What a text taught, and what was kept. The scores are None if it was too short to fit on."""
 
     tokens: int  # of the text, that the model knows
@@ -75,7 +81,7 @@ class FitReport:
 
 
 @dataclass(frozen=True)
-class Explanation:
+class Explanation(Report):
     """Why a word gets the vector that it does.
 
     `confidence` is the probability that its true vector is among the guess's `top` nearest words.
@@ -125,7 +131,7 @@ class Explanation:
 
 
 @dataclass(frozen=True)
-class RareWordReport:
+class RareWordReport(Report):
     """What was done to the rare words."""
 
     words: list[Any] = field(repr=False)  # those whose vectors changed

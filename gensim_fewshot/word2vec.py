@@ -156,13 +156,19 @@ class Word2Vec(stock.Word2Vec):
             if (value := getattr(self, name)) is not None and not least <= value <= most:
                 raise ValueError(f"{name} must be between {least} and {most:,}, not {value}.")
         raw = schema.TOKENIZER in vars(self.wv)
+        if (
+            raw
+            and corpus_file is None
+            and (is_path(corpus_iterable) or isinstance(corpus_iterable, TextFiles))
+        ):
+            corpus_iterable, corpus_file = None, corpus_iterable
         if corpus_iterable is None and corpus_file is not None:
             try:  # unlike gensim, we read compressed files, pipes, and several files
                 vocabulary.training_text(self, None, corpus_file)
             except FileNotFoundError as error:
                 raise CorpusError(f"corpus_file must name one or more files. {error}") from None
             return
-        if is_path(corpus_iterable) or (isinstance(corpus_iterable, TextFiles) and not raw):
+        if is_path(corpus_iterable) or isinstance(corpus_iterable, TextFiles):
             raise CorpusError(
                 f"Expected an iterable of token lists, but got {corpus_iterable!r:.60}. "
                 "To train on a file, pass it as corpus_file."
@@ -262,7 +268,8 @@ class Word2Vec(stock.Word2Vec):
         alignment.align(self)
         self.wv.vectors = np.ascontiguousarray(self.wv.vectors, np.float32)
         # Read and checked here, because an error in one of gensim's threads hangs it.
-        checked = [list(sentence) for sentence in islice(sentences, total_sentences)]
+        read = self.wv.tokenize if schema.TOKENIZER in vars(self.wv) else list
+        checked = [read(sentence) for sentence in islice(sentences, total_sentences)]
         for sentence in checked:
             hash(tuple(sentence))
         return super().score(checked, total_sentences, *args, **kwargs)

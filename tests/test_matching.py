@@ -146,6 +146,7 @@ def test_any_hashable_is_a_key(keys):
     vector = kv.add_nonce(new, sentences, like=known[2])
     assert kv.index_to_key == keys and np.array_equal(kv[new], vector)
     assert {key for key, _ in kv.most_similar(new)} == set(known)
+    assert {key for key, _ in kv.most_similar([new], [known[0]])} == set(known[1:])
     clusters = BrownClusters.fit([known] * 3, 2)
     assert clusters.assign(new, sentences) == clusters[new]
 
@@ -194,3 +195,15 @@ def test_an_accent_makes_a_new_word_only_where_keys_have_accents():
     text = ["schön für"] * 2
     assert vectors("schon für").add_unknown_words(text) == ["schön"]
     assert vectors("schon fur").add_unknown_words(text) == []
+
+
+@pytest.mark.parametrize("term", ["Crohn's disease", "E. coli", "B-cell lymphoma", "wampimuk"])
+def test_an_added_term_is_read_back_in_its_forms(term):
+    kv = vectors("a b s e cell disease")
+    (key,) = kv.add_unknown_words([f"a {term} b"], words=[term])
+    assert kv.tokenize(f"a ({term.upper()}), {term}s. A") == ["a", key, key, "a"]
+
+
+def test_resolve_does_not_answer_for_another_word():
+    kv = vectors("c 5 net dog")
+    assert [*map(kv.resolve, ["C++", "-5", ".net", " (Dog)."])] == [None, None, None, "dog"]

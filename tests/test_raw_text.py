@@ -41,7 +41,7 @@ def read(corpus, lowercase=True):
         ("İzmir ΟΔΟΣ نمی\u200cپرد", "izmir οδος نمی\u200cپرد"),
         ("किताब है। ठीक", "किताब है|ठीक"),
         ("我喜欢。テレビを", "我 喜 欢|テレビ を"),
-        ("我 喜欢 榴莲", "我 喜欢 榴莲"),
+        ("喜欢 #東京", "喜 欢 #東京"),
         ("?! ...", ""),
     ],
 )
@@ -179,9 +179,38 @@ def test_other_tables(tmp_path):
         ("a.csv", b"id,text\n1,caf\xe9\n", "text", "line 2.*encoding="),
         ("a.jsonl", b'{"text": "a"}\n[', "text", "line 2"),
         ("a.csv", b"", "text", "empty"),
+        ("a.csv", b"id,body\n1,text\n2,more\n", "text", "no column 'text'"),
+        ("a.jsonl", b'{"text": {"en": "a"}}', "text", "an object"),
+        ("a.csv", "id,text\n1,a\n".encode("utf-16-le"), "text", "encoding="),
     ],
 )
 def test_bad_tables_name_their_fault(name, content, column, message, tmp_path):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(NoColumnError if column is None else ValueError, match=message):
         read(TextFiles(tmp_path / name, column))
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "column", "expected"),
+    [
+        ("a.csv", '2,"a\nb",x\n1,c,y\n', 2, ["a\nb", "c"]),
+        ("a.csv", ",0,1\n0,x,a\n", 1, ["a"]),
+        ("a.csv", 'text\na\n""\nb\n', "text", ["a", None, "b"]),
+        ("a.tsv", 'id\ttext\n1\t"Great\n2\tthe 12"\n', "text", ['"Great', 'the 12"']),
+        ("a.tsv", 'id\ttext\n1\t"a\n""b"""\n', "text", ['a\n"b"']),
+    ],
+)
+def test_tables_that_could_be_misread(name, content, column, expected, tmp_path):
+    with zipfile.ZipFile(path := tmp_path / "archive.zip", "w") as archive:
+        archive.writestr(name, content)
+    assert list(TextFiles(path, column)) == expected
+
+
+def test_raw_text_trains_an_added_word_in_any_case(tmp_path):
+    model = Word2Vec.from_texts([10, "a dog in a house"], **QUICK, sample=0)
+    guess = model.wv.add_nonce("Zorbia", "a dog in Zorbia")
+    (path := tmp_path / "more").write_text("A dog in Zorbia. " * 9)
+    model.build_vocab(path, update=True)
+    model.train(path, epochs=1)
+    assert "10" in model.wv and "zorbia" not in model.wv
+    assert not np.array_equal(model.wv["Zorbia"], guess)

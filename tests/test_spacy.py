@@ -37,11 +37,11 @@ def test_shared_keys_are_exported(nlp, tmp_path):
 
 
 @pytest.mark.parametrize("language", ["en", "pt"])
-def test_lower_case_vectors_serve_any_case(language):
+def test_lower_case_vectors_serve_capitals_after_a_save(language):
     kv = KeyedVectors(2)
-    kv.add_vectors(["the", "nf-kappab"], np.eye(2))
-    doc = kv.to_spacy(spacy.blank(language))("The NF-kappaB.")
-    np.testing.assert_array_equal([token.vector for token in doc], [[1, 0], [0, 1], [0, 0]])
+    kv.add_vectors(["the", "il-2b"], np.eye(2))
+    nlp = spacy.blank(language).from_bytes(kv.to_spacy(spacy.blank(language)).to_bytes())
+    np.testing.assert_array_equal([token.vector for token in nlp("The IL-2B.")], np.eye(3, 2))
 
 
 def test_unsuitable_pipelines(nlp):

@@ -99,3 +99,9 @@ def test_doc2vec_exports(tags, tmp_path):
     model = doc2vec.Doc2Vec(documents, vector_size=2, min_count=1)
     model.save_word2vec_format(str(tmp_path / "v"), doctag_vec=True)
     assert open_model(tmp_path / "v").index_to_key[2:] == [f"*dt_{tag}" for tag in tags]
+
+
+def test_a_short_row_takes_no_number_from_its_key(tmp_path):
+    (tmp_path / "v").write_text("sun\t1 2 3\nRoute 66\t4 5\n")
+    with pytest.raises(ValueError, match="line 2"):
+        open_model(tmp_path / "v")

@@ -8,7 +8,7 @@ import click
 
 from .. import __version__, errors
 from ..reports import printable
-from . import new_words, rare_words, training
+from . import new_words, rare_words, training, usage
 
 _FIXES = {
     errors.WordExistsError: "Pass --replace to overwrite it.",
@@ -65,6 +65,6 @@ def main() -> None:
     """
 
 
-for _command in (vars(training) | vars(new_words) | vars(rare_words)).values():
+for _command in (vars(training) | vars(new_words) | vars(rare_words) | vars(usage)).values():
     if isinstance(_command, click.Command):
         main.add_command(_command)

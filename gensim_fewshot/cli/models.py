@@ -14,6 +14,7 @@ from gensim.models import fasttext
 from gensim.models import word2vec as stock
 
 from ..files import gensim_format, side_files, staging
+from ..files.figures import new_figure
 from ..files.replacing import check_writable
 from ..files.staging import read_whole
 from ..files.word2vec_format import MAX_DIMENSIONS, is_binary
@@ -106,6 +107,14 @@ def check_output(output: Path, side_suffix: str | None = None) -> None:
         check_writable(file)
         if file.exists() and not given("overwrite"):
             raise ValueError(f"{file} already exists. Choose another name, or pass --overwrite.")
+
+
+def check_extras(plot: Path | None, table: Path | None) -> None:
+    """As `check_output`, for the files that a report is written to."""
+    for path in filter(None, [plot, table]):
+        check_output(path, side_suffix="")
+    if plot:
+        new_figure(plot)
 
 
 @contextlib.contextmanager

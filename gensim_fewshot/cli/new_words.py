@@ -20,6 +20,7 @@ Names = tuple[str, ...]
 @options.output
 @options.corpus(False, "Add every unknown word of this text instead.")
 @click.option("--words", type=INPUT, help="With --corpus: only the terms on this file's lines.")
+@click.option("--words-column", help="The column of terms, if that file is a table.")
 @click.option("--min-count", type=COUNT, help="With --corpus: skip rarer words.  [default: 2]")
 @click.option(
     "--method", type=click.Choice(["learned", "mem2vec", "alacarte", "additive"]), default="learned"
@@ -36,9 +37,13 @@ def add(model: Path, word: str | None, sentences: Names, corpus: Names, **how: A
         raise click.UsageError("--like is a hint for one WORD, and cannot go with --corpus.")
     if words and not corpus:
         raise click.UsageError("--words needs a --corpus to find them in.")
+    from ..corpus.inputs import TextFiles
     from ..model import new_words
+    from ..text.tables import is_table
     from .models import editing
 
+    if (column := how.pop("words_column")) is None and words and is_table(words):
+        raise click.UsageError(f"{words} is a table. Name its column of terms with --words-column.")
     texts, replace = options.files(corpus), how.pop("replace")
     with editing(model) as wv:
         if word is not None:
@@ -50,7 +55,7 @@ def add(model: Path, word: str | None, sentences: Names, corpus: Names, **how: A
             text = f"{printable(key)}, near: " + ", ".join(printable(other) for other, _ in near)
             text += f"\n{used:,} sentence(s) used, {found.skipped:,} skipped" * bool(sentences)
         else:
-            terms = options.files([words], main=False) if words else None
+            terms = TextFiles(words, column, given("encoding")) if words else None
             result = {
                 "added": (added := wv.add_unknown_words(texts, min_count, words=terms, **how))
             }
@@ -102,6 +107,8 @@ def similar(model: Path, word: str, topn: int) -> None:
     wv = open_model(model).wv
     if (key := wv.resolve(word)) is not None:
         near = wv.most_similar(key, topn=topn)
+        if str(key) != word:
+            click.echo(f"{word!r} is read as {key!r}", err=True)
     else:
         try:
             report = wv.explain_nonce(word, topn=topn)
@@ -146,12 +153,9 @@ def evaluate(
     """Hide known words, and see how well each method learns them back."""
     if held_out and unseen:
         raise click.UsageError("Give --held-out or --unseen, not both.")
-    from ..evaluation.plot import new_figure
-    from .models import check_output, open_model
+    from .models import check_extras, open_model
 
-    if plot:
-        check_output(plot, side_suffix="")
-        new_figure(plot)
+    check_extras(plot, None)
     texts, others = options.files(corpus), options.files(held_out, main=False)
     wv = open_model(model).wv
     report = wv.evaluate_fewshot(texts, held_out=others or unseen, words=words)

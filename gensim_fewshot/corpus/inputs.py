@@ -1,5 +1,6 @@
 """The forms in which people hold a corpus: files, tables, strings and token lists."""
 
+import glob
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
@@ -58,7 +59,8 @@ class TextFiles:
 
 def as_items(corpus: Any) -> Iterable[Any]:
     """A corpus as `TextFiles`, or else as an iterable of its texts."""
-    if is_path(corpus):
+    listed = isinstance(corpus, list | tuple) and corpus and isinstance(corpus[0], os.PathLike)
+    if is_path(corpus) or listed:
         return TextFiles(corpus)
     if getattr(corpus, "ndim", 1) == 2 and corpus.shape[1] == 1:
         return corpus.iloc[:, 0] if hasattr(corpus, "iloc") else corpus[:, 0]
@@ -82,12 +84,12 @@ def opened(corpus: Any) -> tuple[Iterable[Any], Any]:
     rest, start = iter(items), []
     for item in rest:
         start.append(item)
-        if not is_missing(item):
+        if not (is_missing(item) or isinstance(item, Number)):
             break
-    first = "" if not start or is_missing(start[-1]) else start[-1]
+    first = next((item for item in reversed(start) if not is_missing(item)), "")
     if isinstance(first, os.PathLike):
         return TextFiles([*start, *rest]), ""
-    if isinstance(items, list | tuple) and all(map(_names_file, items or [""])):
+    if _names_file(first):
         raise CorpusError(
             f"Each string is taken for a text, but {first!r} names a file. "
             "To read the files, pass TextFiles(names)."
@@ -96,7 +98,9 @@ def opened(corpus: Any) -> tuple[Iterable[Any], Any]:
 
 
 def _names_file(item: Any) -> bool:
-    return isinstance(item, str) and bool(os.path.splitext(item)[1]) and os.path.isfile(item)
+    if not (isinstance(item, str) and 1 < len(os.path.splitext(item)[1]) < 7):
+        return False
+    return os.path.isfile(item) or ("*." in item and " " not in item and bool(glob.glob(item)))
 
 
 def as_string(cell: Any) -> str:

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._util.jit import Array
 from ..text.matching import STOP, Matcher
-from .chunks import Chunk, offsets, rows_of
+from .chunks import Chunk, offsets, rows_of, spans
 from .encoded import EncodedCorpus
 from .raw import expand
 
@@ -53,14 +53,31 @@ class MatchedCorpus:
         """Each row's share of the text, shrunk so that a short one makes no word seem common."""
         return (self.counts[: self.size] / (self.counts.sum() + 100_000)).astype(np.float32)
 
-    def chunks(self, wanted: Array) -> Iterator[Chunk]:
-        """Replay the text, with -1 for every id where `wanted` is false or ends."""
+    def chunks(self, wanted: Array, sentences: bool = True) -> Iterator[Chunk]:
+        """Replay the text, with -1 for every id where `wanted` is false or ends.
+
+        Without `sentences`, each line is one, whatever marks it holds.
+        """
         wanted = np.pad(wanted, (0, len(self.counts) + 1 - len(wanted)))
         kept = wanted[np.maximum(self._pieces, -1)] | (self._pieces == STOP)
         pieces = np.where(kept, self._pieces, -1).astype(np.int32)
         if self._plain:
             yield from self.text.chunks(pieces)
             return
+        kept = (pieces != STOP) | sentences
+        starts, pieces = offsets(kept)[self._starts], pieces[kept]
         for ids, bounds in self.text.chunks():
-            ids, ends, _ = expand(ids, bounds[1:], self._starts, pieces)
+            ids, ends, _ = expand(ids, bounds[1:], starts, pieces)
             yield Chunk(ids, np.concatenate([[0], ends]))
+
+    def whole(self) -> tuple[Array, Array, Array]:
+        """All ids, the bounds of the lines, and the place in its line of each id's token."""
+        kept = self._pieces != STOP
+        pieces, starts = self._pieces[kept], offsets(kept)[self._starts]
+        ids, places, sizes, widths = [pieces[:0]], [pieces[:0]], [starts[:0]], np.diff(starts)
+        for tokens, bounds in self.text.chunks():
+            lengths = widths[tokens]
+            ids.append(pieces[spans(starts[tokens], lengths)])
+            places.append(spans(0 * bounds[1:], np.diff(bounds)).astype(np.int32).repeat(lengths))
+            sizes.append(np.diff(offsets(lengths)[bounds]))
+        return np.concatenate(ids), offsets(np.concatenate(sizes)), np.concatenate(places)

@@ -1,7 +1,7 @@
 """Tokenise raw text. Each distinct token between spaces is looked at once, however common it is."""
 
 from array import array
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,8 @@ _END = -4  # of one token's pieces
 class _Ids(dict[str, int]):
     """The id of each piece, as it was written."""
 
-    def __init__(self, words: list[Hashable], lowercase: bool) -> None:
+    def __init__(self, words: list[Hashable], lowercase: bool, keys: Mapping[str, str]) -> None:
+        self._keys = keys
         self._words, self._lowercase, self["\n"] = words, lowercase, _END
 
     def __missing__(self, piece: str) -> int:
@@ -27,16 +28,20 @@ class _Ids(dict[str, int]):
             found = STOP
         else:
             found = len(self._words)
-            self._words.append(piece)
+            self._words.append(self._keys.get(piece, piece))
         self[piece] = found
         return found
 
 
 def tokenized(
-    runs: Iterable[tuple[Array, Array]], tokens: list[Any], words: list[Hashable], lowercase: bool
+    runs: Iterable[tuple[Array, Array]],
+    tokens: list[Any],
+    words: list[Hashable],
+    lowercase: bool,
+    keys: Mapping[str, str],
 ) -> Iterator[tuple[Array, Array]]:
     """Turn (ids, line ends) that point into `tokens` into (ids, sentence ends) for `words`."""
-    ids_of, pieces, starts = _Ids(words, lowercase), array("i"), array("q", [0])
+    ids_of, pieces, starts = _Ids(words, lowercase, keys), array("i"), array("q", [0])
     length = 0
     for ids, ends in runs:
         if new := tokens[len(starts) - 1 :]:

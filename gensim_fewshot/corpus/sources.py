@@ -35,6 +35,7 @@ class Source:
         """Without `tables`, a file is lines of text whatever its name, as it is to gensim."""
         self._corpus, self.lowercase = corpus, lowercase
         self._items: Iterable[Any] | None = None
+        self.keys: Mapping[str, str] = {}  # for words that have one in another case
         self.typed = self.files = False
         if is_path(corpus) or file_of(corpus) is None:
             self._items, first = opened(corpus)
@@ -54,7 +55,7 @@ class Source:
         if self.lowercase is None:
             return split_blocks(blocks, words)
         tokens: list[Hashable] = []
-        return tokenized(split_blocks(blocks, tokens), tokens, words, self.lowercase)
+        return tokenized(split_blocks(blocks, tokens), tokens, words, self.lowercase, self.keys)
 
 
 def _joined(cells: Iterable[Any]) -> Iterator[str]:
@@ -143,7 +144,7 @@ def _checked(sentence: Any) -> Any:
     if is_missing(sentence):
         return ()
     if isinstance(sentence, str | bytes) or not hasattr(sentence, "__len__"):
-        advice = " To train on raw text, call Word2Vec.from_texts(texts)."
+        advice = " To train on strings alone, call Word2Vec.from_texts(texts)."
         raise CorpusError(
             f"Each sentence must be a list of tokens, but the corpus holds {sentence!r:.60}."
             + advice * isinstance(sentence, str)

@@ -21,6 +21,7 @@ from ..nonce.methods import METHODS
 from ..nonce.parts import Fit
 from ..nonce.settings import Settings
 from ..nonce.space import Queries
+from ..reports import Report
 from ..text.reading import PathLike
 from .datasets import Ranks, rank_guesses
 from .plot import plot_ranks
@@ -37,7 +38,7 @@ class Score:
 
 
 @dataclass(frozen=True)
-class FewShotReport:
+class FewShotReport(Report):
     """How well each method finds a hidden word's true vector among `vocabulary` words."""
 
     words: list[Any] = field(repr=False)

@@ -15,7 +15,8 @@ def read_entries(path: PathLike) -> list[Entry]:
     separator = " *\t *" if lines and "\t" in lines[0][1].strip() else " +"
     rows = [re.split(separator, line.strip("\t ")) for _, line in lines]
     # One line cannot tell, since "10" is a word as well as a string of bits.
-    with_tree = 2 * sum(not row[0].strip("01") for row in rows) >= len(rows)
+    bits = sum(not row[0].strip("01") for row in rows)
+    with_tree = bits >= sum(len(row) > 1 and row[1].isdecimal() for row in rows)
     for (number, line), fields in zip(lines, rows, strict=True):
         counted = len(fields) == len(rows[0]) == 3 and all(fields) and fields[2].isdecimal()
         if len(fields) == len(rows[0]) == 2:

@@ -18,7 +18,7 @@ MAX_WORDS = 1_000_000_000
 MAX_DIMENSIONS = 100_000
 _MAX_KEY_BYTES = 2**16
 _BLOCK = 2**22
-_TAG = "*dt_"  # Doc2Vec's prefix for the vectors of documents
+_TAG = b"*dt_"  # Doc2Vec's prefix for the vectors of documents
 _MINUS = "\N{MINUS SIGN}".encode()
 _CONTROL = re.compile(rb"[\0-\x08\x0e-\x19\x1b-\x1f]")
 # Printed numbers in any style, right or wrong: 1,5 and nan count too.
@@ -66,19 +66,21 @@ class VectorFile:
                     f"The limits are {MAX_WORDS:,} vectors, and 1 to {MAX_DIMENSIONS:,} dimensions."
                 )
             rows = self._binary_rows(file, size) if binary else self._text_rows(lines, size, dtype)
-            rows = _without_repeated_tags(rows)
-            wanted = count if not limit else min(limit, limit if count is None else count)
             keys, data = [], bytearray()  # grows in place, and never on a header's word alone
-            seen = 0
-            for key, vector in islice(rows, wanted):
+            seen, distinct, most = 0, set(), MAX_WORDS if count is None else count
+            for key, vector in islice(rows, min(limit, most) if limit else None):
                 seen += 1
+                distinct.add(key)
                 if only is None or key in only:
                     keys.append(key)
                     data += vector
-            if not limit and next(rows, None):
-                problem = f"{self.path} holds more than the {count:,} vectors in its header"
-                raise VectorFormatError(problem, f"Correct that, or pass limit={count}.")
-        if count is not None and seen < (wanted or 0):
+                if len(distinct) > most:
+                    break
+        # Doc2Vec writes each document whose tag is a number twice, and counts it once.
+        if seen > most != len(distinct):
+            problem = f"{self.path} holds more than the {count:,} vectors in its header"
+            raise VectorFormatError(problem, f"Correct that, or pass limit={count}.")
+        if count is not None and seen < min(limit or count, count):
             raise EOFError(f"{self.path} ends after {seen:,} of its {count:,} vectors.")
         vectors = np.frombuffer(data, np.float32 if binary else dtype).reshape(len(keys), size)
         return keys, vectors.astype(dtype, copy=False)
@@ -110,6 +112,8 @@ class VectorFile:
 
     def _check_text_form(self, first: bytes) -> None:
         """Refuse text whose lines and numbers would be split in the wrong places."""
+        if first.startswith((b"PK\3\4", b"\x1f\x8b")):
+            raise ValueError(f"{self.path} holds a zip archive or gzip data. Unpack it first.")
         wide = first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         if wide or re.search(rb"\0[ \t]\0{1,3}[-\d]|[ \t]\0{1,3}[-\d]\0", first[:1000]):
             raise ValueError(f"{self.path} is UTF-16 or UTF-32 text. Save the file as UTF-8.")
@@ -138,8 +142,10 @@ class VectorFile:
                 word, *values = line.rsplit(None, size)
             try:
                 # A number too many would pass for part of the key, unless that is marked off.
-                marked = line[len(word) :].startswith(b"\t") and line.count(b"\t") == 1
-                unsure = b" " in word and not (marked or word.startswith(_TAG.encode()))
+                marked = line[len(word) :].count(b"\t") == line.count(b"\t") == 1
+                if marked and not line[len(word) :].lstrip(b" ").startswith(b"\t"):
+                    raise ValueError(f"found {_size_of(line)}")
+                unsure = b" " in word and not (marked or word.startswith(_TAG))
                 if len(values) != size or (unsure and _is_number(word.split()[-1])):
                     raise ValueError(f"found {len(line.split()) - 1}")
                 vector = np.array(values, np.float64).astype(dtype).tobytes()
@@ -169,16 +175,6 @@ def _size_of(line: bytes) -> int:
     """In Wikipedia2Vec's files a tab ends the key, which may have spaces."""
     after = line.partition(b"\t")[2].split() if line.count(b"\t") == 1 else []
     return len(after) if after and _is_number(after[0]) else len(line.split()) - 1
-
-
-def _without_repeated_tags(rows: Iterator[tuple[str, bytes]]) -> Iterator[tuple[str, bytes]]:
-    """Doc2Vec writes each document that has a number for its tag twice, and counts it once."""
-    seen = set()
-    for row in rows:
-        if row[0] not in seen:
-            if row[0].startswith(_TAG):
-                seen.add(row[0])
-            yield row
 
 
 def is_printed(rows: bytes) -> bool:
@@ -226,7 +222,8 @@ def check_keys(keys: Sequence[str]) -> None:
         if " " in key or "\n" in key:
             raise ValueError(
                 f"The word2vec format cannot hold the key {key!r}, as it has a space or a line "
-                "break. Use save, or join phrases with underscores."
+                "break. Save in gensim's own format, as a .kv file, or join phrases with "
+                "underscores."
             )
 
 

@@ -138,7 +138,7 @@ def keep(wv: Vectors, guesses: Guesses) -> dict[Any, Array]:
     keys, found, queries, vectors = guesses
     used, skipped = sum(len(each.marked) for each in found), sum(each.skipped for each in found)
     logger.info("used %i sentences, and skipped %i that have no mention", used, skipped)
-    added = _store(wv, keys, vectors, np.maximum(queries.contexts.sizes, 1))
+    added = store(wv, keys, vectors, np.maximum(queries.contexts.sizes, 1))
     return dict(zip(added, vectors[vectors.any(axis=1)], strict=True))
 
 
@@ -155,7 +155,7 @@ def _pairs(examples: Any) -> Examples:
     )
 
 
-def _store(wv: Vectors, keys: Sequence[Any], vectors: Array, counts: Array) -> list[Any]:
+def store(wv: Vectors, keys: Sequence[Any], vectors: Array, counts: Array) -> list[Any]:
     """Write the vectors that are not zero, and return their keys."""
     guesser, some = guesser_of(wv), np.flatnonzero(vectors.any(axis=1))
     keys, vectors, counts = [keys[i] for i in some.tolist()], vectors[some], counts[some]
@@ -176,25 +176,21 @@ def _store(wv: Vectors, keys: Sequence[Any], vectors: Array, counts: Array) -> l
 def add_unknown(
     wv: Vectors, corpus: Corpus, min_count: int | None, words: Any, method: str, use_spelling: bool
 ) -> list[Any]:
-    guesser = guesser_of(wv)
-    guesser.check(method)
+    guesser_of(wv).check(method)
     if words is None:
         least = 2 if min_count is None else min_count
         keys, counts, queries = unknown_words(wv, read(wv, corpus), least)
     else:
         keys, counts, queries = _terms(wv, corpus, words, min_count or 1)
-    return add_found(wv, keys, counts, queries, method, use_spelling)
-
-
-def add_found(
-    wv: Vectors, keys: list[Any], counts: Array, queries: Queries, method: str, use_spelling: bool
-) -> list[Any]:
-    guesser = guesser_of(wv)
     queries = queries if use_spelling else queries._replace(spellings=[None] * len(keys))
-    vectors = Guesser(guesser.space, for_real_words(guesser.fit)).guess(queries, method)
-    added = _store(wv, keys, vectors, counts)
+    added = store(wv, keys, guess_real(wv, queries, method), counts)
     logger.info("added %i of %i words; the rest have no known word near", len(added), len(keys))
     return added
+
+
+def guess_real(wv: Vectors, queries: Queries, method: str) -> Array:
+    guesser = guesser_of(wv)
+    return Guesser(guesser.space, for_real_words(guesser.fit)).guess(queries, method)
 
 
 def unknown_words(

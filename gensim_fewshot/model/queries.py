@@ -1,6 +1,6 @@
 """gensim's look-ups, without their traps."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -76,10 +76,19 @@ def most_similar(
     indexer: Any = None,
 ) -> Any:
     search = stock.KeyedVectors.most_similar
-    if is_odd_key(wv, positive) and not negative:  # gensim would take a tuple for a list of keys
-        span = clip_start, clip_end, restrict_vocab, indexer
-        found = most_similar(wv, [get_vector(wv, positive)], None, topn and topn + 1, *span)
-        return [pair for pair in found if pair[0] != positive][:topn] if topn else found
+    if (positive is not None and type(positive) is not str) or negative is not None:
+        positive, negative = (
+            list(s) if isinstance(s, Iterator) else s for s in (positive, negative)
+        )
+        sides = [[s] if is_odd_key(wv, s) else stock._ensure_list(s) for s in (positive, negative)]
+        if odd := {item for side in sides for item in side if is_odd_key(wv, item)}:
+            # gensim would take a tuple for a key and its weight, so it gets the vector.
+            sides = [
+                [get_vector(wv, i, True) if is_odd_key(wv, i) else i for i in s] for s in sides
+            ]
+            span = clip_start, clip_end, restrict_vocab, indexer
+            found = most_similar(wv, sides[0], sides[1], topn and topn + len(odd), *span)
+            return [pair for pair in found if pair[0] not in odd][:topn] if topn else found
     if indexer is not None and topn and not (clip_start or clip_end or restrict_vocab):
         items = [*stock._ensure_list(positive), *stock._ensure_list(negative)]
         keys = [item[0] if isinstance(item, tuple | list) else item for item in items]

@@ -55,12 +55,12 @@ def to_spacy(wv: Vectors, nlp: Any) -> Any:
     joined = (key for key in filter(_JOINED.fullmatch, rows) if vocab.strings[key] not in old)
     whole = dict.fromkeys([*added, *joined])
     phrases = {form: rows[key] for key in added for form in _as_written(key)}
-    # With lower-case vectors, "The" must find "the".
-    attr = old.attr if old.n_keys else "ORTH" if matcher_of(wv).keys.cased else "LOWER"
-    table = Table(data=np.array(wv.vectors[: len(wv) - free_rows(wv)], np.float32), attr=attr)
-    rows = phrases | rows
-    if table.attr != vocab.strings["ORTH"]:
-        rows = {key.lower(): row for key, row in reversed(rows.items())} | rows
+    # spaCy looks a token up as it is written, so "The" needs a key of its own to find "the".
+    recased: Any = added if matcher_of(wv).keys.cased else rows
+    cases = (str.lower, str.capitalize, str.title, str.upper)
+    rows = {case(key): rows[key] for key in reversed(recased) for case in cases} | phrases | rows
+    data = np.array(wv.vectors[: len(wv) - free_rows(wv)], np.float32)
+    table = Table(data=data, attr=old.attr)
     for key, row in sorted(rows.items(), key=lambda pair: wv.index_to_key[pair[1]] != pair[0]):
         table.add(vocab.strings.add(key), row=row)
     table.name = old.name or f"{nlp.lang}_gensim_fewshot.vectors"

@@ -8,6 +8,7 @@ from operator import itemgetter
 from typing import Any
 
 import numpy as np
+import regex
 from scipy import sparse
 
 from .._util.jit import Array
@@ -15,7 +16,7 @@ from ..corpus.chunks import offsets
 from ..corpus.inputs import as_items, as_string
 from ..files.schema import INFERRED
 from ..nonce import pooling
-from ..text.characters import fold
+from ..text.characters import fold, unify
 from ..text.keys import UNKNOWN, Keys, is_key
 from ..text.matching import STOP, Matcher, Piece
 from ..text.mentions import is_form, stem_of
@@ -23,10 +24,14 @@ from .fits import guesser_of, lowercase_of
 from .gate import reads
 from .rows import Vectors, column
 
+_AROUND = regex.compile(
+    r"^[\s\p{Ps}\p{Quotation_Mark}]+|[\s\p{Pe}\p{Quotation_Mark}\p{Terminal_Punctuation}]+$"
+)
+_WORDS = regex.compile(r"[#@]?\w[\w\s'.-]*")
 _BATCH = 20_000  # texts
 
 
-class _AddedPhrases:
+class _AddedForms:
     """Lets "breast cancers" reach the added key "breast_cancer", of which it was a mention."""
 
     def __init__(self, wv: Vectors) -> None:
@@ -34,21 +39,25 @@ class _AddedPhrases:
         self._index, self._language = wv.key_to_index, guesser_of(wv).language
 
     @cached_property
-    def _endings(self) -> dict[str, list[tuple[str, int]]]:
-        endings = defaultdict(list)
+    def _stems(self) -> dict[tuple[str, str], list[tuple[str, int]]]:
+        """The last words of added keys, by what stands before them and by their stems."""
+        stems = defaultdict(list)
         for key in self._added:
-            opening, _, last = fold(str(key)).replace(" ", "_").replace("-", "_").rpartition("_")
-            if opening and last:
-                endings[opening].append((last, self._index[key]))
-        return endings
+            opening, last = _last_word(str(key))
+            stems[opening, stem_of(last)].append((last, self._index[key]))
+        return stems
 
-    def __call__(self, phrase: str) -> int:
-        opening, _, form = fold(phrase).replace("-", "_").rpartition("_")
-        for last, row in self._endings.get(opening, ()):
-            near = form.startswith(stem_of(last))
-            if near and (form == last or is_form(last, form, False, *self._language)):
-                return row
+    def __call__(self, text: str) -> int:
+        opening, form = _last_word(text)
+        for size in range(len(form), max(len(form) - 8, 1), -1) if self._added else ():
+            for last, row in self._stems.get((opening, form[:size]), ()):
+                if form == last or is_form(last, form, False, *self._language):
+                    return row
         return UNKNOWN
+
+
+def _last_word(text: str) -> tuple[str, str]:
+    return fold(text).replace(" ", "_").replace("-", "_").rpartition("_")[::2]
 
 
 def matcher_of(wv: Vectors) -> Matcher:
@@ -58,7 +67,7 @@ def matcher_of(wv: Vectors) -> Matcher:
     if matcher is None or seen != len(version.rows):
         keys = matcher.keys if matcher else Keys(wv.key_to_index, None, lowercase_of(wv))
         keys.add((wv.index_to_key[row], row) for row in version.rows[seen:])
-        version.matcher = len(version.rows), (matcher := Matcher(keys, _AddedPhrases(wv)))
+        version.matcher = len(version.rows), (matcher := Matcher(keys, _AddedForms(wv)))
     return matcher
 
 
@@ -86,11 +95,12 @@ def resolve(wv: Vectors, typed: Any) -> Any:
         return typed
     if not isinstance(typed, str):
         return None
-    matcher, words = matcher_of(wv), typed.split()
-    rows = (matcher.keys.row(mark.join(words)) for mark in ("_", "-") if words)
-    if (row := next((row for row in rows if row >= 0), UNKNOWN)) >= 0:
+    matcher, trimmed = matcher_of(wv), _AROUND.sub("", typed)
+    forms = (mark.join(text.split()) for text in (typed, trimmed) for mark in "_-")
+    if (row := next((row for row in map(matcher.keys.row, forms) if row >= 0), UNKNOWN)) >= 0:
         return wv.index_to_key[row]
-    found = [key for key in tokenize(wv, typed) if any(map(str.isalnum, str(key)))]
+    # Reading it as text would drop any other mark, and "C++" does not mean "c".
+    found = tokenize(wv, trimmed) if _WORDS.fullmatch(unify(trimmed)) else []
     return found[0] if len(found) == 1 and found[0] in wv.key_to_index else None
 
 

@@ -17,6 +17,7 @@ from ..corpus.encoded import EncodedCorpus
 from ..corpus.inputs import TextFiles
 from ..corpus.sources import Source, file_of, is_one_shot, is_read_once, is_stored
 from ..files.schema import TOKENIZER
+from ..text.characters import lower
 from ..text.reading import is_path, is_pipe
 from ..training.sampling import keep_thresholds
 from .alignment import align
@@ -34,15 +35,19 @@ def training_text(model: stock.Word2Vec, corpus_iterable: Any, corpus_file: Any)
     lowercase = lowercase_of(model.wv)
     if isinstance(corpus, Source) or corpus is None:
         return corpus
-    if corpus_file is None:
-        if lowercase is None or is_path(corpus):
-            return corpus
-        source = Source(corpus, lowercase)
-        return source if source.typed or is_one_shot(corpus) else corpus
-    if lowercase is None and is_path(corpus) and (os.path.isfile(corpus) or is_pipe(corpus)):
+    if lowercase is None and (corpus_file is None or _is_file(corpus)):
         return corpus
-    files = corpus if isinstance(corpus, TextFiles) else TextFiles(corpus)
-    return Source(files, lowercase, tables=lowercase is not None)
+    files = corpus_file is not None and not isinstance(corpus, TextFiles)
+    source = Source(TextFiles(corpus) if files else corpus, lowercase, tables=lowercase is not None)
+    if lowercase and source.typed:  # an added word keeps its capitals
+        index = model.wv.key_to_index
+        cased = (key for key in index if isinstance(key, str) and not key.islower())
+        source.keys = {word: key for key in cased if (word := lower(key)) not in index}
+    return source if source.typed or corpus_file is not None or is_one_shot(corpus) else corpus
+
+
+def _is_file(corpus: Any) -> bool:
+    return is_path(corpus) and (os.path.isfile(corpus) or is_pipe(corpus))
 
 
 def scan_vocab(

@@ -145,6 +145,8 @@ class Keys:
             form = fold(self.untagged(text) if marked else text).replace(" ", "_")
             if form != key:
                 forms.folded.setdefault(form, row)
+            if "_" in form and "-" in form:
+                forms.folded.setdefault(form := form.replace("-", "_"), row)
             if not form.isascii() and (stripped := bare(form)) != form:
                 forms.bare.setdefault(stripped, row)
             while opening := form.rpartition("_")[0]:

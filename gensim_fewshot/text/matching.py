@@ -41,7 +41,7 @@ class _Cache(dict[str, Any]):
 
 
 class Matcher:
-    """`uninflect(phrase)` gives the row of a phrase of which that is another form, or -1."""
+    """`uninflect(text)` gives the row of a word or phrase of which that is another form, or -1."""
 
     def __init__(self, keys: Keys, uninflect: Callable[[str], int] | None = None) -> None:
         self.keys, self._uninflect = keys, uninflect
@@ -72,7 +72,11 @@ class Matcher:
         if plain:
             row, mark = self.keys.row(word), token[len(word) :]
             stop = [(STOP, None)] * (mark in (".", "!", "?"))  # even if the mark has a vector
-            return [(row, None) if row >= 0 else self._unknown(word), *self._pieces[mark], *stop]
+            return [
+                (row, None) if row >= 0 else self._unknown(word, seeking),
+                *self._pieces[mark],
+                *stop,
+            ]
         segments = list(SEGMENT.finditer(unify(token)))
         pieces: list[Piece] = []
         for row, start, end in self._cover([each[0] for each in segments], seeking):
@@ -82,13 +86,16 @@ class Matcher:
             elif kind == "word" and text.strip("_"):
                 pieces += self._parts(text, seeking)
             elif kind == "run":
-                pieces += [self._unknown(text)] if seeking and len(text) <= 4 else self._cut(text)
+                pieces += (
+                    [self._unknown(text, True)] if seeking and len(text) <= 4 else self._cut(text)
+                )
             if segments[end - 1].lastgroup == "stop":
                 pieces.append((STOP, None))
         return pieces
 
-    def _unknown(self, word: str) -> Piece:
-        return UNKNOWN, self.keys.spell(word)
+    def _unknown(self, word: str, seeking: bool) -> Piece:
+        row = self._uninflect(word) if self._uninflect and not seeking else UNKNOWN
+        return row, self.keys.spell(word) if row < 0 else None
 
     def _cover(self, parts: Sequence[str], seeking: bool) -> Iterator[tuple[int, int, int]]:
         """At each point, the row of the longest key (or -1), and the parts that make it."""
@@ -106,7 +113,7 @@ class Matcher:
     def _parts(self, word: str, seeking: bool) -> list[Piece]:
         """An unknown word falls into its parts if those are known, as "well-known" does."""
         if word.isalnum() or word[0] in self.keys.signs:
-            return [self._unknown(word)]
+            return [self._unknown(word, seeking)]
         head, apostrophe, tail = word.rpartition("'")
         for cut in (len(head) + 1, len(head), len(head) - 1) if apostrophe else ():
             if (
@@ -128,7 +135,7 @@ class Matcher:
         )
         if start and (start[0][0] >= 0 or self.keys.row(tail, seeking) >= 0):
             return [piece for piece in start if piece[0] >= 0] + self.split(tail, seeking)
-        return [self._unknown(word)]
+        return [self._unknown(word, seeking)]
 
     def _clitic(self, marked: str, plain: str, host: str) -> list[Piece]:
         """The short side of an apostrophe, if there is reason to think it a word of its own."""
@@ -144,7 +151,7 @@ class Matcher:
             if known:
                 pieces += [(row, None) for row, _, _ in some]
             else:
-                pieces.append(self._unknown("".join(parts[start] for _, start, _ in some)))
+                pieces.append(self._unknown("".join(parts[start] for _, start, _ in some), True))
         return pieces
 
     def _with_phrases(self, tokens: list[str], trimmed: list[_Trimmed]) -> list[Piece]:
@@ -157,9 +164,10 @@ class Matcher:
             end, row = start + 1, UNKNOWN
             if "-" in phrase and self.keys.row(phrase) < 0:
                 row, taken = self._phrase(phrase.replace("-", "_")), end
-            while form in openings and not after and end < len(tokens) and not trimmed[end][0]:
-                _, word, folded, after = trimmed[end]
-                phrase, form, end = f"{phrase}_{word}", f"{form}_{folded}", end + 1
+            while form in openings and end < len(tokens) and not trimmed[end][0]:
+                phrase = f"{phrase}{after}_{trimmed[end][1]}"  # as "E. coli" has a mark within
+                _, _, folded, after = trimmed[end]
+                form, end = f"{form}_{folded}", end + 1
                 if (longer := self._phrase(phrase)) >= 0:
                     row, taken = longer, end
             if row >= 0:
@@ -170,8 +178,9 @@ class Matcher:
         return list(chain.from_iterable(found))
 
     def _phrase(self, phrase: str) -> int:
-        row = self.keys.row(phrase)
-        if row < 0:
+        if (row := self.keys.row(phrase)) < 0 and (
+            row := self.keys.row(phrase.replace("-", "_"))
+        ) < 0:
             return self._uninflect(phrase) if self._uninflect else row
         # The ordinary words "the end" are not the title "The_End".
         if self.keys.cased and phrase.islower() and self.keys.exact(phrase) < 0:
@@ -182,9 +191,9 @@ class Matcher:
 
 
 def _trim(token: str) -> _Trimmed:
-    """The punctuation before a token's word, that word as typed and folded, and what follows."""
+    """The punctuation before a token's word, that word, its folded rest, and what follows it."""
     if token.isalpha() and token.isascii():
         return "", token, token.lower(), ""
     found = _TRIMMED.fullmatch(unify(token)) if len(token) < 100 else None
     before, word, after = found.groups() if found else (token, "", token)
-    return before, word, fold(word).replace("-", "_"), after
+    return before, word, fold(word + after).replace("-", "_"), after

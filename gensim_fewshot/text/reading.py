@@ -41,7 +41,14 @@ def name_of(source: Any) -> str:
 def suffix_of(path: PathLike) -> str:
     """The suffix that tells a file's format, before any that tells its compression."""
     name, suffix = os.path.splitext(os.fspath(path).lower())
+    if suffix == ".zip" and os.path.isfile(path) and zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            name = [*_members(archive), name][0].lower()
     return os.path.splitext(name)[1] if suffix in (*get_supported_extensions(), ".zip") else suffix
+
+
+def _members(archive: zipfile.ZipFile) -> list[str]:
+    return [name for name in archive.namelist() if not (name.endswith("/") or _is_hidden(name))]
 
 
 def _is_hidden(name: PathLike) -> bool:
@@ -56,16 +63,18 @@ def list_files(source: PathLike) -> list[PathLike]:
     name = os.path.expanduser(source)
     if "://" in name or (os.path.exists(name) and not os.path.isdir(name)):
         return [source]
-    found: list[PathLike] = []
-    for path in map(Path, [name] if os.path.isdir(name) else glob.glob(name, recursive=True)):
-        inside = (file for file in path.rglob("*") if not _is_hidden(file.relative_to(path)))
-        found += filter(os.path.isfile, inside if path.is_dir() else [path])
+    found: dict[str, PathLike] = {}  # by real path, as links may lead to a file twice
+    for path in [name] if os.path.isdir(name) else glob.glob(name, recursive=True):
+        inside = glob.glob("**", root_dir=path, recursive=True) if os.path.isdir(path) else [""]
+        for file in sorted(Path(path, each) for each in inside if not _is_hidden(each)):
+            if file.is_file():
+                found.setdefault(os.path.realpath(file), file)
     if not found:
         if os.path.isdir(name):
             raise FileNotFoundError(f"The folder {name} holds no files.")
         advice = " To pass the text itself, put it in a list." * (" " in name)
         raise FileNotFoundError(f"No file matches {name!r:.200}.{advice}")
-    return sorted(set(found), key=Path)
+    return sorted(found.values(), key=Path)
 
 
 @contextlib.contextmanager
@@ -92,7 +101,7 @@ def _unzipped(file: IO[bytes], name: str) -> IO[bytes]:
     if not zipped:
         return file
     archive = zipfile.ZipFile(file)
-    names = [each for each in archive.namelist() if not (each.endswith("/") or _is_hidden(each))]
+    names = _members(archive)
     if len(names) != 1:
         raise ValueError(
             f"{name} is a zip archive of {len(names):,} files ({', '.join(names):.200}). "
@@ -120,6 +129,9 @@ def read_text(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:
             except UnicodeDecodeError as error:
                 line += error.object[: error.start].decode(encoding, "ignore").count("\n")
                 raise EncodingError.at(error, path, line) from None
+            if mark and text.count("\0") > 3 + len(text) // 3:  # UTF-16 can pass for UTF-8
+                fault = UnicodeDecodeError(encoding, data, 0, 1, "many characters are NUL")
+                raise EncodingError.at(fault, path, line)
             yield text.removeprefix(mark)
             line, mark = line + text.count("\n"), "" if text else mark
             if not data:

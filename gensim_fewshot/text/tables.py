@@ -2,23 +2,22 @@
 
 import csv
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import Any
 
 from ..errors import NoColumnError
-from .reading import PathLike, all_lines, read_lines, suffix_of
+from .reading import PathLike, all_lines, is_pipe, read_lines, suffix_of
 
 _JSON = (".jsonl", ".ndjson", ".json")
-_DELIMITERS = {".csv": ",;\t|", ".tsv": "\t,;|"}
 _TITLE_LINES = 20  # that may stand above the header
 
 Row = tuple[Any, ...]
 
 
 def is_table(path: PathLike) -> bool:
-    return suffix_of(path) in (*_JSON, *_DELIMITERS)
+    return suffix_of(path) in (*_JSON, ".csv", ".tsv")
 
 
 def read_columns(path: PathLike, names: Sequence[str], encoding: str) -> Iterator[Row]:
@@ -32,11 +31,11 @@ def read_columns(path: PathLike, names: Sequence[str], encoding: str) -> Iterato
     return _read_delimited(path, names, encoding)
 
 
-def _lacking(path: PathLike, names: Sequence[str], header: Sequence[str]) -> NoColumnError:
-    absent = [name for name in names if _place(name, header) is None]
+def _lacking(path: PathLike, absent: Sequence[str], header: Sequence[str]) -> ValueError:
+    if not header:
+        return ValueError(f"{path} is empty.")
     problem = f"has no column {absent[0]!r}. Its columns are" if absent else "has the columns"
-    listed = ", ".join(f"{name[:40]!r}" for name in header[:100])
-    return NoColumnError(f"{path} {problem} {listed}" if header else f"{path} is empty")
+    return NoColumnError(f"{path} {problem} {', '.join(repr(name[:40]) for name in header[:100])}")
 
 
 def _place(name: str, header: Sequence[str]) -> int | None:
@@ -54,15 +53,17 @@ def _read_json(path: PathLike, names: Sequence[str], encoding: str) -> Iterator[
                 raise ValueError("it is not an object")
         except (ValueError, RecursionError) as error:
             raise ValueError(
-                f"{path}, line {number}: expected JSON Lines, an object to a line ({error})."
+                f"{path}, line {number}: expected an object on each line ({error}). Save the file "
+                "as JSON Lines."
             ) from None
         seen |= record
         if not names:
             break
+        if nested := [name for name in names if isinstance(record.get(name), dict)]:
+            raise ValueError(f"{path}, line {number}: {nested[0]!r} holds an object, not a value.")
         yield tuple(record.get(name) for name in names)
-    if not names or not seen.keys() >= set(names):
-        absent = [name for name in names if name not in seen]
-        raise _lacking(path, absent, [f"{name}" for name in seen])
+    if (absent := [name for name in names if name not in seen]) or not names:
+        raise _lacking(path, absent, list(seen))
 
 
 def _read_delimited(path: PathLike, names: Sequence[str], encoding: str) -> Iterator[Row]:
@@ -70,8 +71,8 @@ def _read_delimited(path: PathLike, names: Sequence[str], encoding: str) -> Iter
     lines = all_lines(path, encoding)
     head = list(islice(lines, _TITLE_LINES))
     delimiter, skipped, header, places = _find_header(path, head, names)
-    quoted = delimiter != "\t" or not is_table(path) or _is_quoted(path, encoding)
-    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    bare = delimiter == "\t" and not is_pipe(path) and _has_bare_quotes(all_lines(path, encoding))
+    quoting: Any = csv.QUOTE_NONE if bare else csv.QUOTE_MINIMAL
     lines = chain(head[skipped:], lines)
     rows = csv.reader(
         lines, delimiter=delimiter, quoting=quoting, strict=True, skipinitialspace=True
@@ -81,7 +82,7 @@ def _read_delimited(path: PathLike, names: Sequence[str], encoding: str) -> Iter
         for row in rows:
             if any(row[len(header) :]):
                 raise csv.Error(f"it has {len(row)} cells, and the first row has {len(header)}")
-            if any(row) and (row != header or not skipped):  # joined files repeat their header
+            if row and (row != header or not skipped):  # joined files repeat their header
                 yield tuple(row[at] or None if at < len(row) else None for at in places)
             start = skipped + rows.line_num + 1
     except csv.Error as error:
@@ -95,34 +96,52 @@ def _find_header(
     path: PathLike, head: list[str], names: Sequence[str]
 ) -> tuple[str, int, list[str], list[int]]:
     """The delimiter, the lines before the data, the first row, and the places of the names."""
-    rows = [
-        (delimiter, number, next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)))
-        for number, line in enumerate(head, 1)
-        for delimiter in _DELIMITERS.get(suffix_of(path), ",\t;|")
-        if line.strip()
-    ]
-    rows.sort(key=lambda each: (each[1], -len(each[2])))
-    first = next((each for each in rows if sum(map(bool, each[2])) > 1), None)
-    numbered = names and all(name.isdecimal() for name in names)
-    for delimiter, number, header in rows if names else ():
-        places = [at for name in names if (at := _place(name, header)) is not None]
-        if len(places) == len(names) and not (numbered and number > 1):
-            if twice := [header[at] for at in places if header.count(header[at]) > 1]:
-                raise ValueError(f"{path} has two columns called {twice[0]!r}. Rename one.")
-            return delimiter, number, header, places
-    if numbered and rows:
-        delimiter = _DELIMITERS.get(suffix_of(path), "\t")[0]
-        delimiter, _, header = max(rows[:4], key=lambda r: (len(r[2]) > 1, r[0] == delimiter))
-        if all(0 < int(name) <= len(header) for name in names):
-            return delimiter, 0, header, [int(name) - 1 for name in names]
-    tabbed = [row for row in rows[:4] if row[0] == "\t" and len(row[2]) > 1]
-    raise _lacking(path, names, (*tabbed, first or [*rows, ("", 0, [])][0])[0][2])
+    usual = "\t" if suffix_of(path) == ".tsv" else ","
+    marks = (
+        usual if usual == "\t" and usual in "".join(head) else usual + ",;\t|".replace(usual, "")
+    )
+    tables = {mark: list(_top_rows(head, mark)) for mark in marks}
+    # The likeliest delimiter gives the most rows of one width.
+    order = sorted(marks, key=lambda mark: -_evenness(tables[mark]))
+    first = next((row for _, row in tables[order[0]] if any(row)), [])
+    # Only pandas gives every column a number for its name.
+    numbers = [int(name) - 1 for name in names if name.isdecimal() and 0 < int(name) <= len(first)]
+    if names and len(numbers) == len(names) and not "".join(first).isdecimal():
+        return order[0], 0, first, numbers
+    for mark in order:
+        widest = 0  # of the lines above, which must be a title and not rows of data
+        for number, header in tables[mark]:
+            places = [at for name in names if (at := _place(name, header)) is not None]
+            if names and len(places) == len(names) and sum(map(bool, header)) > widest:
+                if twice := [header[at] for at in places if header.count(header[at]) > 1]:
+                    raise ValueError(f"{path} has two columns called {twice[0]!r}. Rename one.")
+                return mark, number, header, places
+            filled = sum(map(bool, header))
+            widest = max(widest, filled) if filled and header[0][:4] != "sep=" else 0
+    header = max(
+        (row for _, row in tables[order[0]][:5]), key=lambda r: sum(map(bool, r)), default=[]
+    )
+    raise _lacking(path, [name for name in names if _place(name, header) is None], header)
 
 
-def _is_quoted(path: PathLike, encoding: str) -> bool:
+def _top_rows(head: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """Each with the number of its last line."""
+    quoting: Any = (
+        csv.QUOTE_NONE if delimiter == "\t" and _has_bare_quotes(head) else csv.QUOTE_MINIMAL
+    )
+    rows = csv.reader(head, delimiter=delimiter, quoting=quoting, skipinitialspace=True)
+    return ((rows.line_num, row) for row in rows)
+
+
+def _evenness(rows: list[tuple[int, list[str]]]) -> int:
+    return max(Counter(len(row) for _, row in rows if len(row) > 1).values(), default=0)
+
+
+def _has_bare_quotes(lines: Iterable[str]) -> bool:
     """Spreadsheets quote the cells of a TSV file. To other programs, a quotation mark is text."""
-    with suppress(csv.Error):
-        for _ in csv.reader(all_lines(path, encoding), delimiter="\t", strict=True):
-            pass
+    try:
+        rows = csv.reader(lines, delimiter="\t", strict=True)
+        # Two stray marks may pair up, and then take whole rows between them for one cell.
+        return any("\n" in cell and "\t" in cell for row in rows for cell in row)
+    except csv.Error:
         return True
-    return False

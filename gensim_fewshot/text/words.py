@@ -7,7 +7,8 @@ import regex
 
 _UNSPACED = r"[\p{Line_Break=SA}\p{Han}\p{Hiragana}\p{Word_Break=Katakana}]"
 _START = rf"(?=[\p{{L}}\p{{N}}\p{{Pc}}--{_UNSPACED}])"
-_WORD = rf"(?:(?<!\w)[#@](?=\w*\p{{L}}))?{_START}.+?\b(?:-{_START}.+?\b)*"
+_SIGN = r"(?<!\w)[#@](?=\w*\p{L})"
+_WORD = rf"{_SIGN}(?=\w*{_UNSPACED})\w+|(?:{_SIGN})?{_START}.+?\b(?:-{_START}.+?\b)*"
 _EMOJI = r"(?=[\p{Extended_Pictographic}\p{Regional_Indicator}--\p{Latin_1_Supplement}])\X"
 # The full stop of an initial, or of a title such as "Dr.", ends no sentence.
 _STOP = r"\p{Sentence_Break=STerm}|(?<!(?<![\w'])(?:\p{Lu}\p{Ll}|\p{Cased}))\.(?!\w)"
@@ -19,11 +20,9 @@ SEGMENT = regex.compile(
     _FLAGS,
 )
 GRAPHEME = regex.compile(r"\X")
-# For want of a dictionary, a run falls into characters, unless spaces have cut it short already.
+# For want of a dictionary, a run falls into characters.
 _TOKEN = regex.compile(
-    rf"\n|{_WORD}|(?<!\S)(?:(?={_UNSPACED})\X){{2,8}}(?!\S)|(?={_UNSPACED})(?:\p{{WB=Katakana}}+|\X)"
-    rf"|{_EMOJI}|{_STOP}",
-    _FLAGS,
+    rf"\n|{_WORD}|(?={_UNSPACED})(?:\p{{WB=Katakana}}+|\X)|{_EMOJI}|{_STOP}", _FLAGS
 )
 _LETTER = rf"[\w--{_UNSPACED}--\p{{Variation_Selector}}--\p{{Pc}}]"
 _INSIDE = regex.compile(

@@ -1,0 +1,1 @@
+"""How the meaning of words differs between groups, times and domains."""
