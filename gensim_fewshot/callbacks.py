@@ -9,6 +9,7 @@ from gensim.models import KeyedVectors, Word2Vec
 from gensim.models.callbacks import CallbackAny2Vec
 
 from ._util.jit import Array
+from ._util.threads import working
 from .corpus.encoded import EncodedCorpus
 from .corpus.inputs import Corpus
 from .corpus.matched import MatchedCorpus
@@ -96,7 +97,7 @@ class MemoryCallback(CallbackAny2Vec):
         if tiny and self._epoch <= model.epochs - _LAST_EPOCHS:
             return
         alpha = model.alpha + (model.min_alpha - model.alpha) * (self._epoch - 0.5) / model.epochs
-        with gate_of(wv).turn(), self._editing(wv) as matrix:
+        with gate_of(wv).turn(), working(model.workers), self._editing(wv) as matrix:
             study, space = self._studied(model), fits.space_of(wv)
             space.vectors = matrix
             due = study.tokens / _TOKENS_PER_READ
@@ -107,7 +108,7 @@ class MemoryCallback(CallbackAny2Vec):
 
     def on_train_end(self, model: Word2Vec) -> None:
         wv = model.wv
-        with gate_of(wv).turn():
+        with gate_of(wv).turn(), working(model.workers):
             study, space = self._studied(model), fits.space_of(wv)
             earlier = Guesser(space, fits.read_fit(wv).within(self.memory_size))
             fit, _ = fit_study(study, space, self._memory, earlier, study.outweighs(earlier.fit))

@@ -117,7 +117,7 @@ def test_network_and_contrastive_gradients(random):
         return -np.trace(log_softmax(odds, axis=1))
 
     guesses, hidden = network.forward(weights, inputs)
-    slopes = network.contrast(guesses, rivals, counts, typical)
+    slopes = network.contrast(guesses, rivals[: len(guesses)], rivals, counts, typical)
     found, for_inputs = network.backward(weights, inputs, hidden, slopes, 5)
     for slope, array in [(for_inputs, inputs), *((found[name], weights[name]) for name in shapes)]:
         np.testing.assert_allclose(slope, numerical_gradient(loss, array), atol=1e-4)

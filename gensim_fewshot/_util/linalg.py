@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from .jit import Array, helper, kernel
+from .threads import parallel, slices
 
 
 def row_norms(vectors: Array) -> Array:
@@ -57,15 +58,17 @@ def nearest(queries: Array, keys: Array, k: int, norms: Array | None = None) -> 
     """
     places = np.zeros((len(queries), min(k, len(keys))), np.int64)
     best = np.full(places.shape, -np.inf, np.float32)
-    for first in range(0, len(queries) if places.size else 0, 512):
-        some = queries[part := slice(first, first + 512)].astype(np.float32, copy=False)
-        step = 2**19 // len(some)  # so that the scores stay in the cache
-        for start in range(0, len(keys), step):
-            scores = some @ keys[start : start + step].astype(np.float32, copy=False).T
+
+    def search(part: slice) -> None:
+        some = queries[part].astype(np.float32, copy=False)
+        for block in slices(len(keys), 2**19 // len(some)):  # so that the scores stay in the cache
+            scores = some @ keys[block].astype(np.float32, copy=False).T
             if norms is not None:
-                scores /= norms[start : start + step]
+                scores /= norms[block]
             bounds = np.arange(len(some) + 1) * scores.shape[1]
-            _top_k(scores.ravel(), bounds, places[part], best[part], start)
+            _top_k(scores.ravel(), bounds, places[part], best[part], block.start)
+
+    parallel(search, slices(len(queries) if places.size else 0, 256))
     return places, best
 
 
@@ -87,10 +90,11 @@ def count_ahead(guesses: Array, truths: Array, rivals: Array) -> Array:
     """How many unit rivals are nearer to each unit guess than its truth is; all, for 0 or NaN."""
     bars = dots(guesses, truths)[:, None] + 1e-6  # so that rounding cannot make a truth beat itself
     bars[~guesses.any(axis=1)] = -1
-    step = max(1, 2**23 // len(rivals))
-    parts = [slice(start, start + step) for start in range(0, len(guesses), step)]
-    ahead = [np.count_nonzero(~(guesses[p] @ rivals.T <= bars[p]), axis=1) for p in parts]
-    return np.concatenate(ahead)
+
+    def count(part: slice) -> Array:
+        return np.asarray(np.count_nonzero(~(guesses[part] @ rivals.T <= bars[part]), axis=1))
+
+    return np.concatenate(parallel(count, slices(len(guesses), max(1, 2**22 // len(rivals)))))
 
 
 @helper

@@ -3,12 +3,15 @@
 import copy
 from collections.abc import Container
 from dataclasses import asdict, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from .._util.jit import Array
 from .._util.linalg import unit
 from .._util.progress import progress_bar
+from .._util.threads import parallel, slices
 from ..corpus.contexts import Contexts
 from . import features, network, slots
 from .network import Weights
@@ -16,6 +19,8 @@ from .parts import Fit, Part
 from .settings import AdapterSettings
 from .space import Space
 from .study import Episodes
+
+_PARTS = 4  # of a full batch; smaller products would be slower
 
 
 class _Inputs:
@@ -69,13 +74,32 @@ def learn(fit: Fit, space: Space, episodes: Episodes, rivals: Array, count: int)
     adam = network.Adam(weights, rates, steps)
     contest = network.Contest(rivals, 2 * batch, typical, random)
     attended = features.ATTENDED * width
+    # The cuts do not depend on the number of threads, so neither does the result.
+    parts = slices(batch, -(-batch // (_PARTS if batch >= 400 else 1 + (batch >= 200))))
+
+    def descend(
+        targets: Array, contexts: Contexts, truths: Array, others: Any, part: slice
+    ) -> tuple[Weights, Array]:
+        """The gradients from part of a batch, and its guesses."""
+        contexts = contexts.select(np.arange(part.start, part.stop))
+        inputs, sums = extract(contexts, targets[part])
+        guesses, hidden = network.forward(weights, inputs)
+        slopes = network.contrast(guesses, truths[part], others[0], others[1], typical)
+        gradients, slopes = network.backward(weights, inputs, hidden, slopes, attended)
+        return gradients | features.backward(
+            weights, extract.words, contexts, sums, slopes
+        ), guesses
+
     for _ in progress_bar(range(steps), "fitting", steps):
         targets, contexts = episodes.draw(batch)
-        inputs, sums = extract(contexts, targets)
-        guesses, hidden = network.forward(weights, inputs)
-        slopes = contest.slopes(guesses, unit(space.rows(targets)))
-        gradients, slopes = network.backward(weights, inputs, hidden, slopes, attended)
-        adam.step(gradients | features.backward(weights, extract.words, contexts, sums, slopes))
+        truths = unit(space.rows(targets))
+        task = partial(descend, targets, contexts, truths, contest.rivals(truths))
+        (gradients, guesses), *rest = parallel(task, parts)
+        for name in gradients:
+            for more, _ in rest:
+                gradients[name] += more[name]
+        contest.note(guesses)
+        adam.step(gradients)
     for name, old in start.arrays.items() if start else ():
         weights[name] = settings.refinement * weights[name] + (1 - settings.refinement) * old
     recalled = slots.BLOCKS if "slots" in settings.blocks else ()

@@ -4,6 +4,7 @@ import logging
 from dataclasses import replace
 
 from .._util.jit import Array
+from .._util.threads import working
 from ..corpus.matched import MatchedCorpus
 from ..reports import FitReport
 from . import adapter, alacarte, mixer, reach, slots
@@ -20,6 +21,7 @@ from .trials import Trials
 logger = logging.getLogger(__name__)
 
 
+@working()
 def fit_text(
     space: Space,
     text: MatchedCorpus,

@@ -60,16 +60,26 @@ class Contest:
         self._earlier = known[:0]
 
     def slopes(self, guesses: Array, truths: Array) -> Array:
-        earlier, self._earlier = self._earlier, self.typical.place(guesses[:_EARLIER_GUESSES])
+        rivals = self.rivals(truths)
+        self.note(guesses)
+        return contrast(guesses, truths, *rivals, self.typical)
+
+    def rivals(self, truths: Array) -> tuple[Array, Array]:
+        """Those for one batch, and their weights."""
         sample = self.known[self.random.integers(len(self.known), size=self.count)]
-        rivals = np.concatenate([truths, earlier, sample])
+        rivals = np.concatenate([truths, self._earlier, sample])
         weights = np.ones(len(rivals), np.float32)
         weights[-self.count :] = _STANDS_FOR
-        return contrast(guesses, rivals, weights, self.typical)
+        return rivals, weights
+
+    def note(self, guesses: Array) -> None:
+        self._earlier = self.typical.place(guesses[:_EARLIER_GUESSES])
 
 
-def contrast(guesses: Array, rivals: Array, weights: Array, typical: Typical) -> Array:
-    """That loss's gradient. The truths come first among the `rivals`, which have `weights`."""
+def contrast(
+    guesses: Array, truths: Array, rivals: Array, weights: Array, typical: Typical
+) -> Array:
+    """That loss's gradient. The truths are among the `rivals`, which have `weights`."""
     apart = typical.apart(guesses)
     norms = np.maximum(row_norms(apart), 1e-6)[:, None]
     # Where all vectors are much alike, so are their cosines.
@@ -78,7 +88,7 @@ def contrast(guesses: Array, rivals: Array, weights: Array, typical: Typical) ->
     odds -= odds.max(axis=1, keepdims=True)
     odds = np.exp(np.maximum(odds, -40, out=odds), out=odds)  # any less would be slow subnormals
     expected = odds @ (weights[:, None] * rivals) / (odds @ weights)[:, None]
-    slopes = typical.apart(sharpness * typical.sine * (expected - rivals[: len(guesses)]))
+    slopes = typical.apart(sharpness * typical.sine * (expected - truths))
     return (slopes - dots(slopes, apart)[:, None] * apart / norms**2) / norms
 
 

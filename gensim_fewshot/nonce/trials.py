@@ -1,12 +1,13 @@
 """Try guesses on held-out words: to fit the mixer, to choose between fits, and to calibrate."""
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._util.jit import Array
 from .._util.linalg import count_ahead, unit
+from .._util.threads import parallel
 from ..reports import HeldOutScore
 from . import confidence, mixer, names
 from .evidence import Evidence, gather
@@ -46,9 +47,14 @@ class Trials:
             spellings = names.disguise(space, rows, disguises, episodes.random)
         self.queries = Queries(contexts.trimmed(), spellings, rows)
 
+    def _by_batch(self, function: Callable[[Queries], Any]) -> list[Any]:
+        """The first goes alone, as it builds the indexes that all of them use."""
+        first, *rest = self.queries.batches()
+        return [function(first), *parallel(function, rest)]
+
     def evidence(self, space: Space, fit: Fit) -> Evidence:
         """Without the readings, which are bulky."""
-        parts = [gather(space, fit, each)._replace(readings={}) for each in self.queries.batches()]
+        parts = self._by_batch(lambda batch: gather(space, fit, batch)._replace(readings={}))
         vectors, numbers, usable = (np.concatenate([p[i] for p in parts]) for i in range(3))
         labels = parts[0].views, parts[0].signals
         return Evidence(vectors, numbers, usable, *labels, {}, space.crowd.overall)
@@ -58,13 +64,14 @@ class Trials:
 
         The signals for the confidence are gathered only if the guesses are to be `judged`.
         """
-        guesses, leads, found, sample = [], [], [], sample[:_RIVALS]
-        for batch in self.queries.batches():
+
+        def guess(batch: Queries) -> tuple[Array, Array, confidence.Signals]:
             evidence = gather(space, fit, batch)
-            guesses.append(mixer.combine(space, fit, batch, evidence))
-            leads.append(evidence.typical.place(evidence.view("adapter")))
-            if judged:
-                found.append(confidence.signals(space, fit, batch, evidence, guesses[-1]))
+            guesses = mixer.combine(space, fit, batch, evidence)
+            found = confidence.signals(space, fit, batch, evidence, guesses) if judged else {}
+            return guesses, evidence.typical.place(evidence.view("adapter")), found
+
+        (guesses, leads, found), sample = zip(*self._by_batch(guess), strict=True), sample[:_RIVALS]
         units, scale = np.vstack(guesses), self.vocabulary / len(sample)
         ranks = 1 + scale * count_ahead(units, self.truths, sample)
         first, truths = np.vstack(leads)[:_SKILL_TRIALS], self.truths[:_SKILL_TRIALS]
@@ -101,6 +108,6 @@ class Trials:
         return confidence.learn(outcome.signals, hits, shown, top)
 
 
-def _joined(parts: list[confidence.Signals]) -> confidence.Signals:
+def _joined(parts: Sequence[confidence.Signals]) -> confidence.Signals:
     names = parts[0] if parts else ()
     return {name: np.concatenate([part[name] for part in parts]) for name in names}
