@@ -1,14 +1,17 @@
 """A later text or more training must not throw a good fit away."""
 
 import copy
+import os
 
 import numpy as np
 import pytest
-from conftest import topic_corpus
+from conftest import topic_corpus, topic_of
 
 from gensim_fewshot import KeyedVectors
 from gensim_fewshot._util.linalg import unit
+from gensim_fewshot.model import fits
 from gensim_fewshot.nonce.methods import METHODS
+from gensim_fewshot.nonce.settings import Settings
 
 UNSEEN = topic_corpus(600, seed=9)
 
@@ -71,3 +74,27 @@ def test_a_fit_that_the_vectors_have_left_behind_is_replaced(wv, corpus):
     wv.vectors = wv.vectors @ np.linalg.qr(np.random.default_rng(0).normal(size=(24, 24)))[0]
     assert mrr(wv) < 0.5 * before
     assert wv.fit_memory(corpus).kept == "new" and mrr(wv) > 0.65 * before
+
+
+def test_a_fit_does_not_depend_on_the_number_of_threads(wv, corpus, monkeypatch):
+    guesses = []
+    for cores in (1, 3):
+        monkeypatch.setattr(os, "sched_getaffinity", lambda _, n=cores: range(n), raising=False)
+        wv.fewshot_parts = {}
+        settings = Settings(tokens_per_episode=5, max_episodes=60_000)
+        fits.fit(wv, fits.read(wv, corpus[:6_000]), 100, 1, settings)
+        guesses.append(wv.infer_nonce("x", "the x the metal1"))
+    np.testing.assert_array_equal(*guesses)
+
+
+def test_wide_vectors_are_fitted_along_their_main_axes(wv, corpus, tmp_path):
+    wide, random = KeyedVectors(800), np.random.default_rng(0)
+    noise = 0.002 * random.normal(size=(len(wv), 800))
+    wide.add_vectors(
+        wv.index_to_key, wv.vectors @ np.linalg.qr(random.normal(size=(800, 24)))[0].T + noise
+    )
+    assert wide.fit_memory(corpus[:10_000]).kept == "new"
+    wide.save(tmp_path / "wide")
+    wide = KeyedVectors.load(tmp_path / "wide")
+    assert wide.fewshot_parts["adapter"]["arrays"]["direct"].shape[1] < 400
+    assert topic_of(wide, wide.infer_nonce("x", "the x the metal1 to metal82")) == "metal"

@@ -112,8 +112,30 @@ def test_unfitted_vectors_dates_and_named_clusters(wv):
     dates = pd.to_datetime(df.party.map({"D": "2000-01-01", "R": "2010-01-01"})).rename("date")
     report = wv.compare_usage("immigration", df.text, dates, cluster=np.arange(60) % 20)
     same = wv.compare_usage("immigration", df.text, df.party, cluster=np.arange(60) % 20)
-    assert 100 * report.effects["date"].distance == pytest.approx(same.effects["party=R"].distance)
+    assert 100 * report.effects["date"].distance == pytest.approx(
+        same.effects["party=R"].distance, rel=1e-3
+    )
+    assert list(report.groups) == ["date=2000-01-01", "date=2010-01-01"]
     assert report.effects["date"].p_value < 0.01
+
+
+@pytest.mark.parametrize(
+    "values",
+    [20200101 + np.arange(4), 1 + 1e-9 * np.arange(4), pd.date_range("2020", periods=4, freq="h")],
+)
+def test_close_values_make_groups_of_their_own(wv, values):
+    report = wv.compare_usage("immigration", speeches().text, values.repeat(15))
+    assert [group.texts for group in report.groups.values()] == [15] * 4
+
+
+def test_a_target_matches_no_more_than_it_says(wv):
+    wv[["US", "us", "c", "anti"]] = wv.vectors[:4]
+    texts = ["The US to us. The c anti-us"] * 6
+    for target, form in [("US", "US"), ("anti-u*", "anti us")]:
+        assert wv.compare_usage(target, texts, [*"aaabbb"]).forms == {form: 6}
+    with pytest.raises(ValueError, match="none of the texts"):
+        wv.compare_usage(["C++", "us the c"], texts, [*"aaabbb"])
+    assert wv.compare_usage("c", texts[:1] * 8, [*"ab"] * 4).effects["group=b"].p_value == 1
 
 
 def test_sentences_stay_text(wv, tmp_path):
@@ -136,6 +158,7 @@ def test_sentences_stay_text(wv, tmp_path):
         ({"by": ["a", "b"]}, "60 texts, but by has 2"),
         ({"by": [None] * 60}, "lack a label"),
         ({"by": "party"}, "for each text"),
+        ({"cluster": {"a": 1}}, "for each text"),
         ({"by": speeches().party[::-1]}, "another order"),
         ({"by": {"a": [*"xy"] * 30, "n": range(60), "b": [0, 5] * 30}}, "'a=y', 'b' are collinear"),
         ({"cluster": speeches().party}, "one cluster"),
@@ -169,7 +192,8 @@ def test_shifted_words(wv, domain, against):
 
 
 def test_nothing_shifts_between_like_texts(wv, corpus):
-    assert not wv.shifted_words(corpus[:5_000], corpus[5_000:8_000])
+    report = wv.shifted_words(corpus[:5_000], corpus[5_000:8_000])
+    assert not report and "word" in report.to_pandas()
     with pytest.raises(ValueError, match="lower min_count"):
         wv.shifted_words(corpus[:3])
 

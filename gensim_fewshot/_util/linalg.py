@@ -72,6 +72,18 @@ def nearest(queries: Array, keys: Array, k: int, norms: Array | None = None) -> 
     return places, best
 
 
+def main_axes(rows: Array, count: int) -> tuple[Array, Array]:
+    """The `count` largest eigenvalues of rows.T @ rows, in rising order, and their vectors."""
+    basis = None
+    if rows.shape[1] > max(2 * count, 512):  # search a subspace, as the whole takes cubic time
+        basis = np.random.default_rng(0).standard_normal((rows.shape[1], count + 32), np.float32)
+        for _ in range(2):
+            basis = np.linalg.qr(rows.T @ (rows @ basis))[0]
+        rows = rows @ basis
+    values, axes = np.linalg.eigh((rows.T @ rows).astype(np.float64))
+    return values[-count:], axes[:, -count:] if basis is None else basis @ axes[:, -count:]
+
+
 def fingerprints(vectors: Array) -> Array:
     """A hash of each row's bits. Equal rows get consecutive numbers."""
     factors = (
@@ -94,7 +106,9 @@ def count_ahead(guesses: Array, truths: Array, rivals: Array) -> Array:
     def count(part: slice) -> Array:
         return np.asarray(np.count_nonzero(~(guesses[part] @ rivals.T <= bars[part]), axis=1))
 
-    return np.concatenate(parallel(count, slices(len(guesses), max(1, 2**22 // len(rivals)))))
+    return np.concatenate(
+        parallel(count, slices(len(guesses), int(np.clip(2**22 // len(rivals), 1, 256))))
+    )
 
 
 @helper

@@ -111,6 +111,8 @@ def check_output(output: Path, side_suffix: str | None = None) -> None:
 
 def check_extras(plot: Path | None, table: Path | None) -> None:
     """As `check_output`, for the files that a report is written to."""
+    if plot and table and plot.resolve() == table.resolve():
+        raise ValueError(f"The plot and the table cannot both be written to {plot}.")
     for path in filter(None, [plot, table]):
         check_output(path, side_suffix="")
     if plot:

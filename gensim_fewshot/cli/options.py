@@ -111,9 +111,11 @@ def show(result: Any, text: str | None = None) -> None:
         taken = os.path.samestat(os.stat(given("output") or ""), os.fstat(1))
     except OSError:
         taken = False
-    text = (
-        json.dumps(data, default=_plain) if given("json") else str(result) if text is None else text
-    )
+    if given("json"):  # which has no NaN
+        text = json.dumps(
+            json.loads(json.dumps(data, default=_plain), parse_constant=lambda _: None)
+        )
+    text = str(result) if text is None else text
     click.echo(text, err=taken and str(given("output")) != os.devnull)
 
 

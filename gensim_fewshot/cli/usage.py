@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from ..errors import NoColumnError
 from . import options
 from .options import COUNT, OUTPUT, given, show
 
@@ -23,12 +24,15 @@ def _covariate(name: str, cells: Sequence[Any]) -> list[Any]:
     present = [text for text in texts if text.lower() not in _NOT_THERE]
     kinds: list[tuple[str, Any]] = [
         (r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", float),
-        (r"\d{4}-\d\d-\d\d([T ].*)?", lambda text: np.datetime64(text[:10])),
+        (r"\d{4}-\d\d(-\d\d([T ]\d\d:\d\d.*)?)?", lambda text: np.datetime64(text[:19].strip("Z"))),
     ]
     strays = [[text for text in present if not re.fullmatch(each, text)] for each, _ in kinds]
     for (_, convert), odd in zip(kinds, strays, strict=True):
         if not odd:
-            return [None if text.lower() in _NOT_THERE else convert(text) for text in texts]
+            try:
+                return [None if text.lower() in _NOT_THERE else convert(text) for text in texts]
+            except ValueError as error:
+                raise ValueError(f"The column {name!r} holds a faulty date: {error}.") from None
     unclear = [text for text in present if re.fullmatch(r"[-+\d][-\d.,/ %]*", text)]
     if 2 * len(unclear) > len(present):
         raise ValueError(
@@ -36,7 +40,12 @@ def _covariate(name: str, cells: Sequence[Any]) -> list[Any]:
             f"1234.5 or 2024-12-31: it has {min(strays, key=len)[0]!r:.40}. "
             "Rewrite them, or pass the column as --by-label."
         )
-    return texts
+    return _labels(texts)
+
+
+def _labels(cells: Sequence[Any]) -> list[Any]:
+    """R writes NA for a value that is missing."""
+    return [None if cell in (None, "NA") else str(cell).strip() for cell in cells]
 
 
 @click.command()
@@ -53,12 +62,12 @@ def _covariate(name: str, cells: Sequence[Any]) -> list[Any]:
 @click.option("--permutations", type=COUNT, default=1000)
 @click.option("--transform", type=options.INPUT, help="An à la carte matrix, as .npy or as text.")
 @click.option("--plot", type=OUTPUT, help="Also draw the result, as .png, .svg or .pdf.")
+@click.option("--trend", help="A column of labels to draw as a trend.")
 @csv_option
 @click.option(
     "--table",
     type=click.Choice(["effects", "groups", "neighbours", "distinctive", "sentences"]),
-    default="effects",
-    help="The one that --csv writes.",
+    help="The one that --csv writes.  [default: effects]",
 )
 @options.overwrite
 @options.as_json
@@ -69,6 +78,8 @@ def compare(model: Path, words: Sequence[str], corpus: Sequence[str], **how: Any
     )
     if not (by or labels):
         raise click.UsageError("Give --by, with the column that says which group a text is in.")
+    if ((trend := how.pop("trend")) and not plot) or (table and not csv):
+        raise click.UsageError("--trend needs --plot, and --table needs --csv.")
     if cluster and separate:
         raise click.UsageError("Give --cluster or --no-cluster, not both.")
     from ..text.tables import read_columns
@@ -79,7 +90,10 @@ def compare(model: Path, words: Sequence[str], corpus: Sequence[str], **how: Any
     paths = options.files(corpus).paths
     if given("column") is None:
         raise click.UsageError("The corpus must be a table, and --column must name its texts.")
-    rows = [row for path in paths for row in read_columns(path, names, given("encoding"))]
+    try:
+        rows = [row for path in paths for row in read_columns(path, names, given("encoding"))]
+    except NoColumnError as error:  # which of the options named it is not known
+        raise ValueError(f"{error.problem}.") from None
     cells = {name: [row[at] for row in rows] for at, name in enumerate(names)}
     variables = {name: _covariate(name, cells[name]) for name in by}
     variables |= {
@@ -89,13 +103,13 @@ def compare(model: Path, words: Sequence[str], corpus: Sequence[str], **how: Any
         words[0] if len(words) == 1 else words,
         cells[names[0]],
         variables,
-        cluster=cells[cluster] if cluster else not separate,
+        cluster=_labels(cells[cluster]) if cluster else not separate,
         **how,
     )
     if plot:
-        report.plot(plot)
+        report.plot(plot, trend)
     if csv:
-        report.to_csv(csv, table)
+        report.to_csv(csv, table or "effects")
     show(report)
 
 

@@ -70,14 +70,19 @@ class MatchedCorpus:
             ids, ends, _ = expand(ids, bounds[1:], starts, pieces)
             yield Chunk(ids, np.concatenate([[0], ends]))
 
-    def whole(self) -> tuple[Array, Array, Array]:
-        """All ids, the bounds of the lines, and the place in its line of each id's token."""
+    def whole(self) -> tuple[Array, Array, Array, Array]:
+        """All ids, and the bounds of the lines.
+
+        Then, for each id, the place of its token in its line, and whether it ends a sentence.
+        """
         kept = self._pieces != STOP
-        pieces, starts = self._pieces[kept], offsets(kept)[self._starts]
-        ids, places, sizes, widths = [pieces[:0]], [pieces[:0]], [starts[:0]], np.diff(starts)
+        stopped = np.append(~kept[1:], False)
+        stopped[self._starts[1:] - 1] = False  # the next piece is another token's
+        starts, none = offsets(kept)[self._starts], np.zeros(0, np.int32)
+        picks, places, sizes, widths = [none], [none], [none], np.diff(starts)
         for tokens, bounds in self.text.chunks():
-            lengths = widths[tokens]
-            ids.append(pieces[spans(starts[tokens], lengths)])
+            picks.append(spans(starts[tokens], lengths := widths[tokens]).astype(np.int32))
             places.append(spans(0 * bounds[1:], np.diff(bounds)).astype(np.int32).repeat(lengths))
             sizes.append(np.diff(offsets(lengths)[bounds]))
-        return np.concatenate(ids), offsets(np.concatenate(sizes)), np.concatenate(places)
+        chosen, bounds = np.concatenate(picks), offsets(np.concatenate(sizes))
+        return self._pieces[kept][chosen], bounds, np.concatenate(places), stopped[kept][chosen]

@@ -3,7 +3,8 @@
 import numpy as np
 from gensim.models import word2vec as stock
 
-from ..corpus.chunks import hash_words, rows_of
+from .._util.jit import Array
+from ..corpus.chunks import rows_of
 from ..corpus.encoded import EncodedCorpus
 from ..files import schema
 from ..training import cues, huffman
@@ -32,20 +33,19 @@ def _cue_table(model: stock.Word2Vec) -> cues.CueTable:
     return cues.empty_table(model.layer1_size)
 
 
-def count_cues(model: stock.Word2Vec, text: EncodedCorpus) -> None:
+def count_cues(model: stock.Word2Vec, text: EncodedCorpus, hashes: Array) -> None:
     chunks, buckets = text.chunks(rows_of(text.words, model.wv.key_to_index)), model.bigram_buckets
-    hashes = hash_words(model.wv.index_to_key)
     table = cues.grow_table(_cue_table(model), chunks, hashes, int(buckets))
     part = schema.part("cues", {"bins": table.bins, "counts": table.counts}, {"buckets": buckets})
     model.fewshot_parts, model.fewshot_cue_vectors = {"cues": part}, table.vectors
 
 
-def rules_of(model: stock.Word2Vec) -> Rules:
+def rules_of(model: stock.Word2Vec, hashes: Array) -> Rules:
+    """`hashes` are those of the words' spellings; none if there are no cues."""
     wv, columns, locks = model.wv, model.wv.expandos, locks_of(model.wv)
     paths = (columns["code"], columns["point"]) if model.hs else (np.zeros(0), np.zeros(0))
     noise = np.diff(np.array(model.cum_table if model.negative else [], np.float64), prepend=0)
-    words = wv.index_to_key if cue_weight(model) else []
-    counts, buckets = columns["count"][: len(words)], int(model.bigram_buckets or 1)
+    counts, buckets = columns["count"][: len(hashes)], int(model.bigram_buckets or 1)
     return Rules(
         cbow=not model.sg,
         cbow_mean=bool(model.cbow_mean),
@@ -60,7 +60,5 @@ def rules_of(model: stock.Word2Vec) -> Rules:
         locks=locks,
         noise=alias_table(noise),
         tree=huffman.flatten(*paths),
-        cues=cues.index_cues(
-            _cue_table(model), hash_words(words), counts, buckets, model.ns_exponent
-        ),
+        cues=cues.index_cues(_cue_table(model), hashes, counts, buckets, model.ns_exponent),
     )

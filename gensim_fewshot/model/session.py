@@ -12,7 +12,7 @@ from gensim.models import word2vec as stock
 
 from .._util.jit import Array
 from .._util.progress import progress_bar
-from ..corpus.chunks import Chunk, rows_of
+from ..corpus.chunks import Chunk, hash_words, rows_of
 from ..corpus.encoded import EncodedCorpus
 from ..corpus.sources import file_of, is_read_once, is_stored, read_rows
 from ..errors import CorpusError
@@ -144,10 +144,11 @@ class Session:
         # The kernels check nothing, and programs edit these attributes by hand.
         if (last := max(model.wv.key_to_index.values(), default=0)) >= (words := len(model.wv)):
             raise ValueError(f"wv.key_to_index has row {last:,}, but there are {words:,} vectors.")
+        hashes = hash_words(model.wv.index_to_key if cue_weight(model) else [])
         if cue_weight(model) and not self._cues_counted:
-            count_cues(model, self.text)
+            count_cues(model, self.text, hashes)
             self._cues_counted = True
-        rules = rules_of(model)
+        rules = rules_of(model, hashes)
         threads = max(model.workers, 1)
         common = np.count_nonzero(model.wv.expandos["count"][:HOT_ROWS] >= HOT_COUNT)
         hot = int(common) if threads > 1 else 0

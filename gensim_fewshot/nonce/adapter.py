@@ -42,7 +42,8 @@ def guess(fit: Fit, space: Space, contexts: Contexts, own: Array) -> Array:
     """A vector for each group of occurrences. Its length tells how sure the adapter is."""
     part, (rows, local) = fit["adapter"], space.compact(contexts)
     inputs, _ = _Inputs(part.arrays, part.settings["blocks"], fit, space, rows)(local, own)
-    return network.forward(part.arrays, inputs)[0]
+    guesses = network.forward(part.arrays, inputs)[0]
+    return guesses @ part.arrays["basis"] if "basis" in part.arrays else guesses
 
 
 def learn(fit: Fit, space: Space, episodes: Episodes, rivals: Array, count: int) -> Part:
@@ -50,10 +51,19 @@ def learn(fit: Fit, space: Space, episodes: Episodes, rivals: Array, count: int)
 
     `rivals` holds unit vectors of the words that a guess must not be mistaken for.
     """
-    random, width = episodes.random, space.vectors.shape[1]
-    start, typical = fit.get("adapter"), space.crowd.overall
+    random, start, typical = episodes.random, fit.get("adapter"), space.crowd.overall
     settings = AdapterSettings(**start.settings) if start else episodes.settings.adapter
     weights = copy.deepcopy(start.arrays) if start else features.new_weights(space)
+    width = weights["whitener"].shape[1]
+
+    def narrowed(vectors: Array) -> Array:
+        return vectors @ weights["basis"].T if "basis" in weights else vectors
+
+    if "basis" in weights:
+        typical, rivals = (
+            typical._replace(direction=unit(narrowed(typical.direction))),
+            narrowed(rivals),
+        )
     rows, local = space.compact(episodes.contexts)
     extract = _Inputs(weights, settings.blocks, fit, space, rows)
     episodes = replace(episodes, contexts=local)
@@ -61,7 +71,7 @@ def learn(fit: Fit, space: Space, episodes: Episodes, rivals: Array, count: int)
         targets, contexts = episodes.draw(min(count // 2, 100 * width))
         inputs, _ = extract(contexts, targets)
         penalty = 8 * inputs.shape[1] / len(inputs) ** 1.25
-        distinct = typical.apart(unit(space.rows(targets))) / typical.sine
+        distinct = typical.apart(narrowed(unit(space.rows(targets)))) / typical.sine
         direct = network.ridge(inputs, distinct, penalty)
         units = min(max(count // settings.episodes_per_unit, 16), settings.max_hidden)
         weights |= network.new_layers(direct, units, 0.4, random)
@@ -92,7 +102,7 @@ def learn(fit: Fit, space: Space, episodes: Episodes, rivals: Array, count: int)
 
     for _ in progress_bar(range(steps), "fitting", steps):
         targets, contexts = episodes.draw(batch)
-        truths = unit(space.rows(targets))
+        truths = narrowed(unit(space.rows(targets)))
         task = partial(descend, targets, contexts, truths, contest.rivals(truths))
         (gradients, guesses), *rest = parallel(task, parts)
         for name in gradients:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._util.jit import Array, helper, kernel
-from .._util.linalg import add_scaled, dot, dots, row_norms, unit
+from .._util.linalg import add_scaled, dot, dots, main_axes, row_norms, unit
 from ..corpus.contexts import RADIUS, Contexts
 from .network import Weights
 from .space import Space
@@ -23,6 +23,7 @@ NEAR = 5
 SCALARS = ("first", "last", "opening", "shots", "constant")  # the first three are shares of shots
 INPUTS = (*BLOCKS, *SCALARS)
 ATTENTION = ("by_offset", "by_frequency", "by_vector")
+WIDEST = 384  # axes that the adapter works along; its cost grows with their square
 _BANDS = 32  # of frequency, each a factor of two
 
 
@@ -40,7 +41,7 @@ def new_weights(space: Space) -> Weights:
     units = unit(space.rows(rows))
     centre = mass @ units
     centred = (units - centre) * np.sqrt(mass)[:, None]
-    variances, axes = np.linalg.eigh((centred.T @ centred).astype(np.float64))
+    variances, axes = main_axes(centred, WIDEST)
     variances = np.maximum(variances, 1e-4 * variances.max() + 1e-20)
     whitener = axes * variances**-0.25 / np.sqrt(np.sqrt(variances).sum())
 
@@ -53,13 +54,15 @@ def new_weights(space: Space) -> Weights:
         "whitener": whitener,
         "by_offset": by_offset,
         "by_frequency": np.log(smoothing / (smoothing + 0.5 ** (np.arange(_BANDS) + 0.5))),
-        "by_vector": np.zeros((ATTENDED, len(centre))),
+        "by_vector": np.zeros((ATTENDED, len(variances))),
     }
+    if len(variances) < len(centre):  # the guesses then lie along the same axes, and the common one
+        weights["basis"] = np.linalg.qr(np.column_stack([space.crowd.overall.direction, axes]))[0].T
     return {name: np.ascontiguousarray(value, np.float32) for name, value in weights.items()}
 
 
 def lexicon(weights: Weights, space: Space, rows: Array) -> Lexicon:
-    table = np.empty((len(rows), len(weights["centre"])), np.float32)
+    table = np.empty((len(rows), weights["whitener"].shape[1]), np.float32)
     for start in range(0, len(rows), 8192):
         units = unit(space.rows(rows[start : start + 8192]))
         centred = (units - weights["centre"]) * units.any(axis=1, keepdims=True)

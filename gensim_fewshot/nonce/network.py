@@ -6,6 +6,7 @@ import numpy as np
 
 from .._util.jit import Array, kernel
 from .._util.linalg import dots, row_norms
+from .._util.threads import parallel
 from .typical import Typical
 
 Weights = dict[str, Array]
@@ -17,7 +18,8 @@ _EARLIER_GUESSES = 48
 
 def ridge(inputs: Array, targets: Array, penalty: float) -> Array:
     """Least squares, with a penalty given as a share of the mean eigenvalue."""
-    gram = (inputs.T @ inputs).astype(np.float64)
+    parts = np.array_split(inputs, 4 if inputs.shape[1] < 2048 else 1)  # each takes a whole matrix
+    gram = np.sum(parallel(lambda part: part.T @ part, parts), axis=0, dtype=np.float64)
     gram[np.diag_indices_from(gram)] += penalty * gram.diagonal().mean() + 1e-20
     return np.ascontiguousarray(np.linalg.solve(gram, inputs.T @ targets), np.float32)
 

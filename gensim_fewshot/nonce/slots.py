@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._util.jit import Array, helper, kernel
-from .._util.linalg import add_scaled, top_k, unit
+from .._util.linalg import add_scaled, main_axes, top_k, unit
 from ..corpus.chunks import Chunk, offsets, runs, spans
 from ..corpus.contexts import Contexts, locate_slots, pick_slots
 from ..corpus.cues import AROUND, cue_bin
@@ -106,7 +106,7 @@ def learn(study: Study, space: Space) -> list[Part]:
 
     units = unit(space.rows(rows[: len(space.sound)]))
     centre, width = units.mean(axis=0), min(settings.width, -(-units.shape[1] // 2))
-    axes = np.linalg.eigh((units - centre).T @ (units - centre))[1][:, -width:].copy()
+    axes = np.ascontiguousarray(main_axes(units - centre, width)[1], np.float32)
     # Words of a kind differ from the rest by about a third of what any two words do.
     spread = np.sqrt(max(1 - centre @ centre, 1e-8))
     arrays = {"keys": keys, "starts": offsets(lengths).astype(np.int32), "fillers": fillers}

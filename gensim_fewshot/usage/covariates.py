@@ -1,7 +1,7 @@
 """From what users pass as `by` to a design matrix, and to groups that can be described."""
 
 import datetime
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from decimal import Decimal
 from numbers import Real
 from typing import Any, NamedTuple
@@ -14,7 +14,9 @@ from ..text.keys import is_key, is_missing
 MAX_EFFECTS = 200
 _PERIODS = 12  # a number with more values than this is described in ranges
 _RANGES = 6
-_NUMBERS = (Real, Decimal, datetime.date, np.datetime64)
+_YEAR = 31_556_952  # seconds
+_DATES = (datetime.date, np.datetime64)
+_NUMBERS = (Real, Decimal, *_DATES)
 
 
 class Covariate(NamedTuple):
@@ -22,6 +24,7 @@ class Covariate(NamedTuple):
     values: Array  # by text: a number, or the place of its label; NaN if it is missing
     labels: Sequence[Any] | None
     ordered: bool
+    dated: bool = False  # the numbers are then years since 1970
 
     def select(self, texts: Array) -> "Covariate":
         return self._replace(values=self.values[texts])
@@ -37,8 +40,25 @@ class Covariate(NamedTuple):
             edges = np.quantile(self.values, np.arange(1, count) / count, method="lower")
             ranges = np.searchsorted(np.minimum(edges, values[-2]), self.values)
             masks = [ranges == each for each in np.unique(ranges)]
-        ends = [dict.fromkeys(f"{f(self.values[m]):.6g}" for f in (min, max)) for m in masks]
-        return {f"{self.name}={' to '.join(e)}": mask for e, mask in zip(ends, masks, strict=True)}
+        ends = [(self.values[mask].min(), self.values[mask].max()) for mask in masks]
+        names = self._written(np.unique(ends).tolist())
+        spans = (" to ".join(dict.fromkeys(map(names.__getitem__, pair))) for pair in ends)
+        return {f"{self.name}={span}": mask for span, mask in zip(spans, masks, strict=True)}
+
+    def _written(self, values: list[float]) -> dict[float, str]:
+        """As briefly as keeps them apart."""
+        if self.dated:
+            times = np.rint(np.array(values) * _YEAR).astype("datetime64[s]")
+            forms = [np.datetime_as_string(times, unit).tolist() for unit in ("D", "s")]
+        else:
+            forms = [
+                [
+                    f"{value:.0f}" if value.is_integer() else f"{value:.{digits}g}"
+                    for value in values
+                ]
+                for digits in (4, 8, 17)
+            ]
+        return dict(zip(values, next(f for f in forms if len(set(f)) == len(f)), strict=True))
 
 
 def read(by: Any, texts: Any, size: int) -> list[Covariate]:
@@ -54,7 +74,9 @@ def read(by: Any, texts: Any, size: int) -> list[Covariate]:
 
 def column(name: Any, given: Any, texts: Any, size: int, as_labels: bool = False) -> Covariate:
     what = "by" if name is None else repr(name)
-    if isinstance(given, str | bytes) or not isinstance(given, Iterable):
+    if isinstance(given, Mapping):  # as DataFrame.to_dict gives, by row
+        given = [given[row] for row in range(size)] if given.keys() == set(range(size)) else given
+    if isinstance(given, str | bytes | Mapping | Set) or not isinstance(given, Iterable):
         raise ValueError(f"{what} must hold a label or a number for each text, not {given!r:.60}.")
     cells = [cell.item() if isinstance(cell, np.number | np.bool_) else cell for cell in given]
     if len(cells) != size:
@@ -71,9 +93,10 @@ def column(name: Any, given: Any, texts: Any, size: int, as_labels: bool = False
     numeric = bool not in kinds and all(issubclass(each, _NUMBERS) for each in kinds)
     if numeric and categories is None and not as_labels:
         values = np.array([np.nan if cell is None else _number(cell) for cell in cells], float)
+        dated = any(issubclass(each, _DATES) for each in kinds)
         if np.isinf(values).any():
             raise ValueError(f"{what} holds infinity. Use None for a value that is missing.")
-        return Covariate("value" if name is None else str(name), values, None, True)
+        return Covariate("value" if name is None else str(name), values, None, True, dated)
     ordered = bool(getattr(kind, "ordered", False))
     labels = list(categories) if ordered and categories is not None else _sorted(set(present))
     if not as_labels and len({str(label) for label in labels}) < len(labels):
@@ -95,10 +118,10 @@ def _is_blank(cell: Any) -> bool:
 
 def _number(cell: Any) -> float:
     """A date counts in years."""
-    if isinstance(cell, np.datetime64):
-        cell = cell.astype("datetime64[D]").item()
-    if isinstance(cell, datetime.date):
-        return cell.year + (cell.timetuple().tm_yday - 1) / 366
+    if isinstance(cell, datetime.datetime):
+        cell = cell.replace(tzinfo=None)
+    if isinstance(cell, _DATES):
+        return float(np.array(cell, "datetime64[s]").astype(np.int64) / _YEAR)
     return float(cell)
 
 
@@ -130,7 +153,10 @@ def design(covariates: Sequence[Covariate], clusters: Array, unit: str) -> dict[
                 f"Only one {unit} has the word in {', '.join(map(repr, lone)):.300}, so its noise "
                 "cannot be told from its meaning. Leave that out, or merge it with another group."
             )
-        columns |= {each.name: each.values} if each.labels is None else dict([*groups.items()][1:])
+        more = {each.name: each.values} if each.labels is None else dict([*groups.items()][1:])
+        if taken := more.keys() & columns.keys():
+            raise ValueError(f"Two effects would be called {taken.pop()!r}. Rename a covariate.")
+        columns |= more
     if (units := len(np.unique(clusters))) < len(columns) + 3:
         raise ValueError(f"{units} {unit}s have the word: too few for {len(columns)} effect(s).")
     _check_independent(columns)

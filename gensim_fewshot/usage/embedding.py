@@ -47,11 +47,12 @@ def _given(transform: Any, width: int) -> Array:
         raise ValueError(
             f"transform must be a matrix, a .npy file, or a file of numbers and spaces: {error}"
         ) from None
-    if matrix.shape != (width, width) or not np.isfinite(matrix).all():
+    if matrix.shape != (width, width):
         raise ValueError(
-            f"transform must hold {width} by {width} finite numbers, to suit the vectors, but its "
-            f"shape is {matrix.shape}."
+            f"transform must be {width} by {width} for these vectors, not {matrix.shape}."
         )
+    if not np.isfinite(matrix).all():
+        raise ValueError("transform holds NaN or infinity.")
     return matrix.T
 
 

@@ -69,6 +69,8 @@ def regress(
         ends = _interval(distance, effect, scores, np.bincount(owners, weights**2))
         null = residuals + np.outer(weights / (weights @ weights), effect)
         p_value = _p_value(weights, null.astype(np.float32), owners, permutations, random)
+        if permutations and raw <= 1e-12 * (row @ row) * np.vdot(targets, targets):
+            p_value = 1.0  # all contexts are the same, and only rounding differs
         found.append(Estimate(distance, raw, *ends, p_value))
     return found
 

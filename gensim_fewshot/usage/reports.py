@@ -168,6 +168,11 @@ def _shift_rows(shifts: Sequence[Shift], sides: Sequence[str], topn: int | None)
     ]
 
 
+def _shift_columns(sides: Sequence[str]) -> list[str]:
+    counts = (0,) if sides[1] == "model" else (0, 0)
+    return list(_shift_rows([Shift(None, 0, 0, 0, counts, [], [])], sides, None)[0])
+
+
 @dataclass(frozen=True)
 class ShiftReport(Report, Tabular, Sequence[Shift]):
     """The shifted words, furthest first. It can be indexed and looped over as a list of them."""
@@ -194,11 +199,14 @@ class ShiftReport(Report, Tabular, Sequence[Shift]):
     def table(self) -> Rows:
         return _shift_rows(self.shifts, self.sides, None)
 
+    def _columns(self) -> list[str]:
+        return _shift_columns(self.sides)
+
     def _heading(self) -> str:
         more = f"; the first {_LISTED} follow" * (len(self) > _LISTED)
         found = f"{len(self):,} of {self.tested:,} words have shifted"
         skipped = f" ({self.skipped:,} more occur in too few places to tell)" * bool(self.skipped)
-        return f"{found}, at a false discovery rate of {self.fdr:.0%}{skipped}{more}"
+        return f"{found}, at a false discovery rate of {100 * self.fdr:g}%{skipped}{more}"
 
     def __str__(self) -> str:
         return f"{self._heading()}\n{as_text(_shift_rows(self[:_LISTED], self.sides, 4))}".strip()
@@ -217,6 +225,9 @@ class AdaptReport(Report, Tabular):
 
     def table(self) -> Rows:
         return _shift_rows(self.shifts, ("corpus", "model"), None)
+
+    def _columns(self) -> list[str]:
+        return _shift_columns(("corpus", "model"))
 
     def __str__(self) -> str:
         return "\n".join(

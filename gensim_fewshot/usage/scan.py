@@ -21,6 +21,8 @@ def shifted_words(
     wv: Vectors, corpus: Any, other: Any, min_count: int, fdr: float, topn: int
 ) -> ShiftReport:
     check(min_count, fdr)
+    if not isinstance(topn, int | np.integer) or topn < 0:
+        raise ValueError(f"topn must be a whole number from 0, not {topn!r}.")
     texts = [fits.read(wv, each) for each in (corpus, other) if each is not None]
     if (report := scan(wv, texts, min_count, fdr, topn)).tested:
         return report
@@ -65,14 +67,10 @@ def scan(
     if len(sides) > 1:
         found = shifts.between_texts(sides[0], sides[1], len(rows), table, counts.sum(axis=0)[used])
     else:
-        ranks = np.searchsorted(-space.shares[space.head], -space.shares[rows])
-        found = shifts.from_model(
-            sides[0],
-            vectors,
-            1 / (1 + (ranks / min(_COMMON, len(wv) / 200)) ** 2),
-            table,
-            counts[0, used],
-        )
+        ranks = 1 + np.searchsorted(-space.shares[space.head], -space.shares[rows])
+        common = np.clip((len(wv) - 1_000) / 200, 0.1, _COMMON)  # a tiny vocabulary has no grammar
+        commonness = 1 / (1 + (ranks / common) ** 2)
+        found = shifts.from_model(sides[0], vectors, commonness, table, counts[0, used])
     q_values = shifts.q_values(found.p_values)
     chosen = np.flatnonzero(q_values <= fdr)
     chosen = chosen[np.argsort(-found.distances[chosen], kind="stable")]

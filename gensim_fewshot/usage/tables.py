@@ -18,15 +18,20 @@ class Tabular:
 
     table: Callable[..., Rows]
 
-    def to_pandas(self, *kind: str) -> Any:
+    def _columns(self) -> list[str]:
+        """Those of a table that has no rows."""
+        return []
+
+    def to_pandas(self, *args: str, **kwargs: str) -> Any:
         import pandas
 
-        return pandas.DataFrame(self.table(*kind))
+        rows = self.table(*args, **kwargs)
+        return pandas.DataFrame(rows, columns=list(rows[0]) if rows else self._columns())
 
-    def to_csv(self, path: PathLike, *kind: str) -> None:
+    def to_csv(self, path: PathLike, *args: str, **kwargs: str) -> None:
         """A text that a spreadsheet would run as a formula gets an apostrophe before it."""
-        rows, text = self.table(*kind), io.StringIO()
-        lines = [list(rows[0]), *(row.values() for row in rows)] if rows else []
+        rows, text = self.table(*args, **kwargs), io.StringIO()
+        lines = [list(rows[0]) if rows else self._columns(), *(row.values() for row in rows)]
         csv.writer(text).writerows([map(_inert, line) for line in lines])
         with open_output(path) as file:
             file.write(text.getvalue().encode("utf-8-sig", "replace"))  # Excel needs the mark

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Set
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +27,8 @@ class Texts:
     """Text i is ids[bounds[i] : bounds[i + 1]]. Ids past the rows are unknown words."""
 
     def __init__(self, wv: Vectors, texts: Any) -> None:
+        if isinstance(texts, Set):
+            raise ValueError("A set of texts has no order, by which to pair them with labels.")
         self._wv, self.items = wv, list(as_items(texts))
         self.typed = isinstance(next((t for t in self.items if hasattr(t, "__len__")), ""), str)
         self._matcher = matcher_of(wv)
@@ -35,7 +37,7 @@ class Texts:
             text, wv.key_to_index, len(wv), self._matcher if self.typed else None
         )
         self.unknown, self.counts = matched.unknown, matched.counts
-        self.ids, self.bounds, self._origins = matched.whole()
+        self.ids, self.bounds, self._origins, self._stops = matched.whole()
 
     def _tokens(self, text: Any) -> Any:
         return as_string(text).split() if self.typed else text
@@ -75,8 +77,12 @@ class Texts:
                 for at, word in enumerate(words):
                     fits = np.zeros(len(self.counts), bool)
                     fits[present] = list(map(_test(word), spellings))
+                    if self._is_a_name(term):
+                        fits &= np.arange(len(fits)) == self._wv.key_to_index[term]
                     starts = np.flatnonzero(fits[self.ids]) if starts is None else starts
                     starts = starts[fits[self.ids.take(starts + at, mode="clip")]]
+                    if at and not str(words[at - 1]).endswith("."):  # no phrase spans two sentences
+                        starts = starts[~self._stops.take(starts + at - 1, mode="clip")]
                 assert starts is not None
                 inside = (
                     starts + len(words)
@@ -93,6 +99,11 @@ class Texts:
             )
         return Hits(spans, np.searchsorted(self.bounds, spans[:, 0], "right") - 1)
 
+    def _is_a_name(self, term: Any) -> bool:
+        """Whether its capitals tell it from another key, as those of "US" do."""
+        index = self._wv.key_to_index
+        return isinstance(term, str) and term in index and term != term.lower() in index
+
     def _spelling(self, key: Any) -> Any:
         return fold(self._matcher.keys.untagged(str(key))) if self.typed else key
 
@@ -104,8 +115,9 @@ class Texts:
         words = term.replace("_", " ").split() or [term]
         readings = {(term,), ("_".join(words),), (*words,)}
         if "*" in term and term not in spellings:
+            readings.add((*" ".join(words).replace("-", " ").split(),))
             return {tuple(map(_pattern, reading)) for reading in readings}
-        if self.typed:  # as the matcher would have cut it
+        if self.typed and re.fullmatch(r"[\w\s'.-]+", term):  # as the matcher would have cut it
             pieces = [each for word in words for each in self._matcher.split(word, seeking=True)]
             keys = [self.word(row) if row >= 0 else new for row, new in pieces]
             readings.add(tuple(self._spelling(key) for key in keys if key is not None) or (term,))
