@@ -118,6 +118,30 @@ def headline(data):
             row(model, name, f"{seconds:.1f}", f"{baseline / seconds:.1f}x", peak, score)
 
 
+def default(data):
+    """The default model alone, on one worker and on two."""
+    header("Model", "Stock s", "Default s", "Against stock", "One worker s", "Common words")
+    for model, sg in [("Skip-gram", 1), ("CBOW", 0)]:
+        stock, ours, alone = (
+            isolated(train, data, who, data.shards(0), score=True, sg=sg, workers=workers)
+            for who, workers in [("stock", WORKERS), ("default", WORKERS), ("default", 1)]
+        )
+        seconds = [f"{each[0]:.1f}" for each in (stock, ours, alone)]
+        scores = f"{stock[2]:.3f}, {ours[2]:.3f}"
+        row(model, *seconds[:2], f"{stock[0] / ours[0]:.1f}x", seconds[2], scores)
+
+
+def wide(data):
+    from gensim_fewshot import Word2Vec
+
+    header("Dimensions", "fit_memory s", "Held-out MRR: before, after")
+    Word2Vec(corpus_file=(text := data.head(300_000)))
+    for width in (300, 1_000, 3_000):
+        kv = Word2Vec(corpus_file=text, vector_size=width, sg=1, workers=WORKERS, **PLAIN).wv
+        seconds, report = timed(kv.fit_memory, text)
+        row(f"{width:,}", f"{seconds:.1f}", f"{report.before.mrr:.3f}, {report.after.mrr:.3f}")
+
+
 def rewrapped(data, length):
     path = data.work / f"lines-of-{length}.txt"
     tokens = Path(data.head(500_000)).read_text(encoding="utf-8").split()
@@ -344,7 +368,8 @@ def million(data):
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (headline, shapes, scale, shared, operations, million)}
+    parts = headline, default, shapes, scale, shared, operations, million, wide
+    parts = {part.__name__: part for part in parts}
     data, options = parse(__doc__, parts)
     for name in options.only:
         parts[name](data)

@@ -42,7 +42,7 @@ def count_cues(model: stock.Word2Vec, text: EncodedCorpus, hashes: Array) -> Non
 
 def rules_of(model: stock.Word2Vec, hashes: Array) -> Rules:
     """`hashes` are those of the words' spellings; none if there are no cues."""
-    wv, columns, locks = model.wv, model.wv.expandos, locks_of(model.wv)
+    columns, locks = model.wv.expandos, locks_of(model.wv)
     paths = (columns["code"], columns["point"]) if model.hs else (np.zeros(0), np.zeros(0))
     noise = np.diff(np.array(model.cum_table if model.negative else [], np.float64), prepend=0)
     counts, buckets = columns["count"][: len(hashes)], int(model.bigram_buckets or 1)

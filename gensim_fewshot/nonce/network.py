@@ -6,7 +6,7 @@ import numpy as np
 
 from .._util.jit import Array, kernel
 from .._util.linalg import dots, row_norms
-from .._util.threads import parallel
+from .._util.threads import parallel, slices
 from .typical import Typical
 
 Weights = dict[str, Array]
@@ -64,7 +64,11 @@ class Contest:
     def slopes(self, guesses: Array, truths: Array) -> Array:
         rivals = self.rivals(truths)
         self.note(guesses)
-        return contrast(guesses, truths, *rivals, self.typical)
+
+        def slopes(part: slice) -> Array:
+            return contrast(guesses[part], truths[part], *rivals, self.typical)
+
+        return np.concatenate(parallel(slopes, slices(len(guesses), 128)))
 
     def rivals(self, truths: Array) -> tuple[Array, Array]:
         """Those for one batch, and their weights."""
