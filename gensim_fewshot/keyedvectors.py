@@ -13,7 +13,17 @@ from ._util.linalg import row_norms, unit
 from .corpus.inputs import Corpus
 from .evaluation import datasets, fewshot
 from .files import gensim_format, schema
-from .model import conversion, fits, new_words, queries, rare_words, rows, spacy_vectors, typed
+from .model import (
+    conversion,
+    fits,
+    new_words,
+    queries,
+    rare_words,
+    rows,
+    spacy_vectors,
+    typed,
+    unknown_words,
+)
 from .model.gate import Gate, reads, takes_turn, writes
 from .nonce import memory
 from .nonce.explain import explain
@@ -167,7 +177,7 @@ class KeyedVectors(stock.KeyedVectors):
         words : iterable or path, optional
             Add only these words and phrases. A file has one on each line.
         """
-        return new_words.add_unknown(self, corpus, min_count, words, method, use_spelling)
+        return unknown_words.add(self, corpus, min_count, words, method, use_spelling)
 
     @reads
     def explain_nonce(

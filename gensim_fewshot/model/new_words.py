@@ -1,7 +1,6 @@
 """Guess words from what users pass, and add them to the vectors."""
 
 import logging
-import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -9,29 +8,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._util.jit import Array
-from ..corpus.contexts import sample_contexts
-from ..corpus.encoded import EncodedCorpus
-from ..corpus.inputs import Corpus, as_items
-from ..corpus.matched import MatchedCorpus
-from ..corpus.sources import Source
-from ..corpus.terms import sample_mentions
 from ..errors import NoMentionError, NoSpellingError, WordExistsError
 from ..files.schema import INFERRED
-from ..nonce.evidence.affixes import for_real_words
 from ..nonce.guesser import Guesser
 from ..nonce.methods import METHODS
 from ..nonce.space import Queries
-from ..text.characters import fold
-from ..text.keys import is_missing, key_for
+from ..text.keys import key_for
 from ..text.mentions import Examples, Found, Mentions, Sentences
-from .fits import guesser_of, read
+from .fits import guesser_of
 from .refusals import Refusals
-from .rows import Vectors, column, write
-from .typed import matcher_of
+from .rows import Vectors, write
 
 logger = logging.getLogger(__name__)
-
-_OCCURRENCES = 100  # that `add_unknown` samples of each word; more add next to nothing
 
 
 class Guesses(NamedTuple):
@@ -171,80 +159,3 @@ def store(wv: Vectors, keys: Sequence[Any], vectors: Array, counts: Array) -> li
         columns["count"] = np.where(guessed, counts, old)
     write(wv, keys, vectors, columns)
     return keys
-
-
-def add_unknown(
-    wv: Vectors, corpus: Corpus, min_count: int | None, words: Any, method: str, use_spelling: bool
-) -> list[Any]:
-    guesser_of(wv).check(method)
-    if words is None:
-        least = 2 if min_count is None else min_count
-        keys, counts, queries = unknown_words(wv, read(wv, corpus), least)
-    else:
-        keys, counts, queries = _terms(wv, corpus, words, min_count or 1)
-    queries = queries if use_spelling else queries._replace(spellings=[None] * len(keys))
-    added = store(wv, keys, guess_real(wv, queries, method), counts)
-    logger.info("added %i of %i words; the rest have no known word near", len(added), len(keys))
-    return added
-
-
-def guess_real(wv: Vectors, queries: Queries, method: str) -> Array:
-    guesser = guesser_of(wv)
-    return Guesser(guesser.space, for_real_words(guesser.fit)).guess(queries, method)
-
-
-def unknown_words(
-    wv: Vectors, text: MatchedCorpus, min_count: int
-) -> tuple[list[Any], Array, Queries]:
-    """The words of a text that the model lacks, commonest first, with their counts and contexts."""
-    size, counts, keys = len(wv), text.counts, matcher_of(wv).keys
-    wanted = counts >= min_count
-    wanted[:size] = False
-    for i in np.flatnonzero(wanted).tolist() if text.typed else ():  # it may be an added one
-        word = text.unknown[i - size]
-        wanted[i] = (keys.row(word, True) if isinstance(word, str) else keys.exact(word)) < 0
-    ids = np.flatnonzero(wanted)
-    ids = ids[np.argsort(-counts[ids], kind="stable")]
-    words = [text.unknown[i - size] for i in ids.tolist()]
-    ids = ids[[not is_missing(word) for word in words]] if words else ids
-    words = [
-        word.item() if isinstance(word, np.generic) else word
-        for word in words
-        if not is_missing(word)
-    ]
-    chances = wanted * _OCCURRENCES / np.maximum(counts, 1)
-    wanted[:size] = ~column(wv, INFERRED, bool)
-    contexts = sample_contexts(text.chunks(wanted), chances, np.random.default_rng(1)).select(ids)
-    contexts.ids[contexts.ids >= size] = -1
-    spellings = [word if isinstance(word, str) else None for word in words]
-    return words, counts[ids], Queries(contexts, spellings, np.full(len(ids), -1))
-
-
-def _terms(
-    wv: Vectors, corpus: Corpus, words: Any, min_count: int
-) -> tuple[list[Any], Array, Queries]:
-    """As `unknown_words`, for a list of words and phrases."""
-    guesser, known, source = guesser_of(wv), matcher_of(wv).keys, Source(corpus)
-    alone = isinstance(words, str) and not os.path.isfile(words)
-    words = [words] if alone else words if isinstance(words, Mapping) else as_items(words)
-    words = [word.strip() if isinstance(word, str) and source.typed else word for word in words]
-    text = EncodedCorpus(source)
-    tokens = set() if source.typed else set(text.words)
-    terms: dict[Any, tuple[Any, Any]] = {}
-    for word in words:
-        if not is_missing(word) and word != "":
-            typed = source.typed and isinstance(word, str)
-            word = known.spell(word) if typed and word.isdigit() else word
-            key = key_for(word, tokens if key_for(word) not in wv.key_to_index else ())
-            loose = typed and isinstance(key, str) and not known.cased
-            if (
-                word not in wv.key_to_index
-                and (known.row(key, True) if loose else known.exact(key)) < 0
-            ):
-                terms.setdefault(fold(key) if loose else key, (word, key))
-    mentions = [Mentions(word, *guesser.language, placeholder=False) for word, _ in terms.values()]
-    groups, counts = sample_mentions(text, source.typed, mentions, _OCCURRENCES)
-    order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts >= max(min_count, 1))]
-    keys = [key for _, key in terms.values()]
-    keys, groups = [keys[i] for i in order.tolist()], [groups[i] for i in order.tolist()]
-    return keys, counts[order], guesser.queries(keys, groups, True)

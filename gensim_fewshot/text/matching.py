@@ -23,8 +23,6 @@ _TRIMMED = regex.compile(r"(\p{P}*?)([#@]?\w.*?)((?:'\w)?\p{P}*)")
 
 # A known word's row and None; UNKNOWN and the word as its key would be spelled; or STOP and None.
 Piece = tuple[int, Hashable | None]
-
-
 _Trimmed = tuple[str, str, str, str]
 _FORM = itemgetter(2)
 
@@ -178,9 +176,8 @@ class Matcher:
         return list(chain.from_iterable(found))
 
     def _phrase(self, phrase: str) -> int:
-        if (row := self.keys.row(phrase)) < 0 and (
-            row := self.keys.row(phrase.replace("-", "_"))
-        ) < 0:
+        row = self.keys.row(phrase)
+        if row < 0 and (row := self.keys.row(phrase.replace("-", "_"))) < 0:
             return self._uninflect(phrase) if self._uninflect else row
         # The ordinary words "the end" are not the title "The_End".
         if self.keys.cased and phrase.islower() and self.keys.exact(phrase) < 0:

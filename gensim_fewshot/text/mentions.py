@@ -60,9 +60,9 @@ def is_form(word: str, form: str, known: bool, matcher: Matcher, rules: Rules | 
         return False
     # Where the trainer split particles off, they are words, and no rule was learned for them.
     possible = verdict is None or (caseless and matcher.keys.row(ending) >= 0)
-    return possible and len(ending) <= min(
-        _ENDING, len(word) - (not caseless) * (len(word) < 4) * 2
-    )
+    # Too many words start with a short one, as "carpet" does.
+    longest = min(len(word), _ENDING) if caseless or len(word) > 3 else len(word) - 2
+    return possible and len(ending) <= longest
 
 
 def stem_of(word: str) -> str:
@@ -135,9 +135,10 @@ class Mentions:
                     yield at, at + 1
             elif token in names:
                 yield at, at + 1
-            elif stem and token.startswith(stem) and at + len(parts) <= len(tokens):
-                same = all(map(self._is_token, parts, tokens[at : at + len(parts)]))
-                yield from [(at, at + len(parts))] * same
+            elif stem and token.startswith(stem):
+                run = tokens[at : at + len(parts)]
+                if len(run) == len(parts) and all(map(self._is_token, parts, run)):
+                    yield at, at + len(parts)
 
     def _is_token(self, part: str, token: Any) -> bool:
         """Only a rule makes another token a mention, since ids too differ by short endings."""

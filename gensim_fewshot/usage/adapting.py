@@ -12,7 +12,7 @@ from ..corpus.chunks import rows_of
 from ..corpus.contexts import sample_contexts
 from ..corpus.matched import MatchedCorpus
 from ..files.schema import INFERRED
-from ..model import fits, new_words
+from ..model import fits, new_words, unknown_words
 from ..model.rows import Vectors, column, snapshot, write
 from ..nonce.evidence.affixes import for_real_words
 from ..nonce.guesser import Guesser
@@ -36,12 +36,12 @@ def adapt(wv: Vectors, corpus: Any, min_count: int, fdr: float) -> AdaptReport:
     tested = scan.scan(wv, [text], 2 * LEAST_UNITS, 1, 5)
     shifts = {shift.word: shift for shift in tested if shift.q_value <= fdr}
     steady = [shift.word for shift in tested if shift.q_value > fdr]
-    new, counts, queries = new_words.unknown_words(wv, text, min_count)
+    new, counts, queries = unknown_words.find(wv, text, min_count)
     keys, counts = (
         [*new, *shifts],
         np.append(counts, [shift.counts[0] for shift in shifts.values()]),
     )
-    first = new_words.guess_real(wv, queries, "learned"), _moved(wv, text, list(shifts), steady)
+    first = unknown_words.guess_real(wv, queries, "learned"), _moved(wv, text, list(shifts), steady)
     known = np.asarray((vectors := np.concatenate(first)).any(axis=1))
     if known.any():
         vectors[known] = _again(wv, text, [*compress(keys, known)], vectors[known], counts[known])
