@@ -24,11 +24,9 @@ def windowed(guess):
         for tokens in map(str.split, [sentences] if isinstance(sentences, str) else sentences):
             for i, token in enumerate(tokens):
                 if token in (word, "___"):
-                    yield [
-                        *(t if t != token else "?" for t in tokens[max(i - 5, 0) : i]),
-                        token,
-                        *(t if t != token else "?" for t in tokens[i + 1 : i + 6]),
-                    ]
+                    sides = tokens[max(i - 5, 0) : i], tokens[i + 1 : i + 6]
+                    before, after = (" ".join(t for t in side if t != token) for side in sides)
+                    yield f"{before} {token} {after}"
 
     return lambda items: guess([(word, list(cut(word, sentences))) for word, sentences in items])
 
@@ -46,7 +44,7 @@ def renamed(guess):
         )
         lines = [sentences] if isinstance(sentences, str) else sentences
         return name + random.choice(ends), [
-            ["___" if t == word else t for t in s.split()] for s in lines
+            " ".join("___" if t == word else t for t in s.split()) for s in lines
         ]
 
     return lambda items: guess([rename(*item) for item in items])
