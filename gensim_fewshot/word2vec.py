@@ -4,7 +4,7 @@ import contextlib
 import copy
 import functools
 import inspect
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextvars import ContextVar
 from itertools import islice
 from typing import Any
@@ -78,6 +78,8 @@ class Word2Vec(stock.Word2Vec):
         if not hasattr(self, "wv"):
             self.wv = KeyedVectors(int(vector_size))
         schema.migrate(self.__dict__)
+        if isinstance(corpus_file, TextFiles | Iterator):  # opened once, as it may be used up
+            corpus_file = vocabulary.training_text(self, None, corpus_file)
         self._constructing = True
         try:
             super().__init__(sentences, corpus_file, int(vector_size), *args, **kwargs)

@@ -107,8 +107,9 @@ def test_every_form_of_a_corpus(tmp_path):
         [["one", "two"], np.nan, ("three",)],
     ]:
         assert list(filter(None, read(corpus))) == ["one two", "three"]
-    model = Word2Vec(corpus_file=list(map(str, paths)), **QUICK)
-    assert (set(model.wv.index_to_key), model.corpus_count) == ({"One", "two", "three"}, 2)
+    for names in (list(map(str, paths)), iter(paths)):
+        model = Word2Vec(corpus_file=names, **QUICK)
+        assert (set(model.wv.index_to_key), model.corpus_count) == ({"One", "two", "three"}, 2)
     with pytest.raises(CorpusError, match="names a file"):
         read(list(map(str, paths)))
 

@@ -1,6 +1,7 @@
 """The little machine learning that fitting needs: one hidden layer, one loss, and Adam."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
@@ -19,7 +20,7 @@ _EARLIER_GUESSES = 48
 def ridge(inputs: Array, targets: Array, penalty: float) -> Array:
     """Least squares, with a penalty given as a share of the mean eigenvalue."""
     parts = np.array_split(inputs, 4 if inputs.shape[1] < 2048 else 1)  # each takes a whole matrix
-    gram = np.sum(parallel(lambda part: part.T @ part, parts), axis=0, dtype=np.float64)
+    gram: Any = np.sum(parallel(lambda part: part.T @ part, parts), axis=0, dtype=np.float64)
     gram[np.diag_indices_from(gram)] += penalty * gram.diagonal().mean() + 1e-20
     return np.ascontiguousarray(np.linalg.solve(gram, inputs.T @ targets), np.float32)
 

@@ -84,7 +84,7 @@ class Mentions:
         self._word, self._matcher, self._rules = word, matcher, rules
         self._placeholder = placeholder
         self._inflected = inflected and isinstance(word, str)
-        self._text = text = _VARIATION.sub("", unify(str(word).strip())) or str(word)
+        text = _VARIATION.sub("", unify(str(word).strip())) or str(word)
         names = dict.fromkeys([text, matcher.keys.untagged(text) or text])
         self.needles = [_INNER_GAP.split(level(name)) for name in names]
         self._folded = [_INNER_GAP.split(fold(name)) for name in names]
