@@ -9,7 +9,7 @@ from gensim.models import keyedvectors as stock
 from .._util.jit import Array
 from .._util.linalg import nearest, row_norms, unit
 from ..errors import MissingKeyError
-from ..text.keys import is_key
+from ..text.keys import is_key, one_or_many
 from .gate import reads
 from .rows import KEY_TYPES, Vectors, any_number, free_rows
 
@@ -108,8 +108,7 @@ def is_odd_key(wv: Vectors, value: Any) -> bool:
 
 def as_keys(wv: Vectors, keys: Any) -> list[Any]:
     """One key or several as a list, without repeats. All must be there."""
-    alone = isinstance(keys, str | bytes) or not isinstance(keys, Iterable) or is_odd_key(wv, keys)
-    keys = [keys] if alone else list(keys)
+    keys = one_or_many(keys, wv.key_to_index)
     check_present([key for key in keys if not (is_key(key) and key in wv.key_to_index)])
     return list(dict.fromkeys(keys))
 

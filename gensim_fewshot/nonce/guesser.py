@@ -1,7 +1,7 @@
 """`Guesser`: from typed examples to vectors, with whatever has been fitted."""
 
 import contextlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -13,7 +13,7 @@ from .._util.progress import progress_bar
 from .._util.threads import one_blas_thread
 from ..corpus.contexts import from_marked
 from ..errors import NotFittedError
-from ..text.keys import Keys, is_key, key_for
+from ..text.keys import Keys, is_key, key_for, one_or_many
 from ..text.matching import Matcher
 from ..text.mentions import Examples, Marked, Mentions, Rules
 from .evidence import new_parts
@@ -66,9 +66,7 @@ class Guesser:
     def hint(self, like: Any, word: Any) -> Array:
         """The sum of the unit vectors of one word or several, which `word` is said to be like."""
         index, rows = self.space.index, []
-        several = isinstance(like, Iterable) and not isinstance(like, str | bytes)
-        several &= not (is_key(like) and like in index)
-        for each in like if several else [] if like is None else [like]:
+        for each in [] if like is None else one_or_many(like, index):
             row = index.get(each, -1) if is_key(each) else -1
             if row < 0 and isinstance(each, str) and each.strip():
                 row = index.get(key_for(each), self.matcher.keys.row(key_for(each)))

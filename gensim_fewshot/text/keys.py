@@ -49,6 +49,12 @@ def is_key(value: Any) -> bool:
     return not is_missing(value)
 
 
+def one_or_many(value: Any, index: Container[Any]) -> list[Any]:
+    """Keys as a list. A tuple counts as one if it is a key."""
+    several = isinstance(value, Iterable) and not isinstance(value, str | bytes)
+    return list(value) if several and not (is_key(value) and value in index) else [value]
+
+
 @dataclass
 class _Forms:
     """Keys by other forms of them. The earliest, and so the commonest, key of each form counts."""

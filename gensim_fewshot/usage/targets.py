@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Set
+from collections.abc import Callable, Iterator, Set
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,12 +12,11 @@ from ..corpus.chunks import Chunk
 from ..corpus.encoded import EncodedCorpus
 from ..corpus.inputs import as_items, as_string
 from ..corpus.matched import MatchedCorpus
-from ..model.queries import is_odd_key
 from ..model.rows import Vectors
 from ..model.typed import matcher_of
 from ..nonce.space import add_contexts
 from ..text.characters import fold
-from ..text.keys import key_for
+from ..text.keys import key_for, one_or_many
 from ..text.words import is_stop
 
 _SHOWN = 25  # tokens on either side, at most, of a sentence that is shown
@@ -65,8 +64,7 @@ class Texts:
         return " ".join(["..."] * (opening < low) + shown + ["..."] * (closing > high))
 
     def find(self, target: Any) -> "Hits":
-        several = isinstance(target, Iterable) and not isinstance(target, str | bytes)
-        terms = list(target) if several and not is_odd_key(self._wv, target) else [target]
+        terms = one_or_many(target, self._wv.key_to_index)
         present = np.flatnonzero(self.counts)
         spellings = [self._spelling(self.word(number)) for number in present.tolist()]
         found = [np.zeros((0, 2), int)]
