@@ -18,7 +18,7 @@ from .plan import (
     redraw,
 )
 from .schedule import rate_at
-from .simd import LANES, advance, load, prefetch, spread, store
+from .simd import LANES, advance, load, prefetch, store
 from .step import differentiate, inputs_per_step, log_loss, score, update
 from .tables import LINE, Table, locate, merge
 
@@ -58,26 +58,38 @@ class Scratch(NamedTuple):
 
 
 @helper
+def add_row(target: Array, to: int, source: Array, row: int, factor: float) -> None:
+    column = 0
+    while column < target.shape[1]:
+        store(target, to, column, load(target, to, column) + load(source, row, column) * factor)
+        column = advance(column, LANES)
+
+
+@helper
 def pool(inputs: Array, rows: Array, scale: float, pooled: Array) -> None:
+    """Both rows of `pooled` become the scaled sum of a window."""
     column = 0
     while column < inputs.shape[1]:
-        total, i = spread(0.0), 0
-        while i < len(rows):
-            total, i = total + load(inputs, rows[i], column), advance(i, 1)
-        store(pooled, 0, column, total * scale)
-        store(pooled, 1, column, total * scale)
+        store(pooled, 0, column, load(inputs, rows[0], column) * scale)
+        column = advance(column, LANES)
+    i = 1
+    while i < len(rows):
+        add_row(pooled, 0, inputs, rows[i], scale)
+        i = advance(i, 1)
+    column = 0
+    while column < inputs.shape[1]:
+        store(pooled, 1, column, load(pooled, 0, column))
         column = advance(column, LANES)
 
 
 @helper
 def unpool(inputs: Array, rows: Array, locks: Array, scale: float, pooled: Array) -> None:
-    column = 0
-    while column < inputs.shape[1]:
-        change, i = (load(pooled, 0, column) - load(pooled, 1, column)) * scale, 0
-        while i < len(rows):
-            store(inputs, rows[i], column, load(inputs, rows[i], column) + change * locks[i])
-            i = advance(i, 1)
-        column = advance(column, LANES)
+    """Pass on how far the first row of `pooled` has moved from the second."""
+    add_row(pooled, 0, pooled, 1, -1.0)
+    i = 0
+    while i < len(rows):
+        add_row(inputs, rows[i], pooled, 0, np.float32(scale) * locks[i])
+        i = advance(i, 1)
 
 
 @helper
@@ -138,7 +150,6 @@ def apply_plan(
         while True:
             stop = min(done + SHARED_STEPS * together, len(rows))
             for block in blocks:
-                fetch(outputs, six(plan.picks, block + AHEAD))
                 picks = six(plan.picks, block)
                 part = done
                 while part < stop:
@@ -147,6 +158,8 @@ def apply_plan(
                     if rules.compute_loss:
                         loss += log_loss(scores, len(some), plan.rates, block)
                     differentiate(scores, len(some), plan.rates, block)
+                    if part == done:  # here, as the processor is waiting for the slopes anyway
+                        fetch(outputs, six(plan.picks, block + AHEAD))
                     update(source, some, locks[part:], outputs, picks, scores, rules.in_turn)
                     part = advance(part, together)
             if stop == len(rows):

@@ -2,7 +2,7 @@
 
 Each output has a signed rate. With score = input . output, a rate r > 0 ascends
 r * log sigmoid(score), a rate r < 0 ascends |r| * log sigmoid(-score), and 0 marks an empty place.
-Rows are padded with zeros to whole cache lines, so no loop has a remainder.
+Rows are padded with zeros to whole registers, so no loop has a remainder.
 """
 
 import math
@@ -92,30 +92,60 @@ def update(
     With `in_turn`, each input meets the outputs as the inputs before it have left them, as in
     gensim. That draws the inputs of a window towards each other.
     """
-    column = 0
+    # Each branch is compiled with its own constants, and so keeps its loop in registers.
+    if len(rows) == 1:
+        _update(inputs, rows, 1, locks, outputs, picks, slopes, False)
+    elif in_turn:
+        _update(inputs, rows, len(rows), locks, outputs, picks, slopes, True)
+    else:
+        _update(inputs, rows, len(rows), locks, outputs, picks, slopes, False)
+
+
+@helper
+def _meet(x: Any, slope: Any, output: Any, moved: Any, change: Any, in_turn: bool) -> Any:
+    """How far an output has moved, and how far the input `x` will, once they have met."""
+    return moved + x * slope, change + (moved if in_turn else output) * slope
+
+
+@helper
+def _update(
+    inputs: Array,
+    rows: Array,
+    count: int,
+    locks: Array,
+    outputs: Array,
+    picks: Any,
+    slopes: Array,
+    in_turn: bool,
+) -> None:
+    zero, column = spread(-0.0), 0  # unlike 0.0, adding this compiles to nothing
     while column < inputs.shape[1]:
         b0, b1 = load(outputs, picks[0], column), load(outputs, picks[1], column)
         b2, b3 = load(outputs, picks[2], column), load(outputs, picks[3], column)
         b4, b5 = load(outputs, picks[4], column), load(outputs, picks[5], column)
-        o0, o1, o2, o3, o4, o5 = b0, b1, b2, b3, b4, b5
+        m0 = m1 = m2 = m3 = m4 = m5 = zero
+        if in_turn:
+            m0, m1, m2, m3, m4, m5 = b0, b1, b2, b3, b4, b5
         i = 0
-        while i < len(rows):
+        while True:
             x = load(inputs, rows[i], column)
-            g0, g1, g2 = slopes[i, 0], slopes[i, 1], slopes[i, 2]
-            g3, g4, g5 = slopes[i, 3], slopes[i, 4], slopes[i, 5]
-            if in_turn:
-                change = (o0 * g0 + o1 * g1 + o2 * g2) + (o3 * g3 + o4 * g4 + o5 * g5)
-            else:
-                change = (b0 * g0 + b1 * g1 + b2 * g2) + (b3 * g3 + b4 * g4 + b5 * g5)
-            store(inputs, rows[i], column, x + change * locks[i])
-            o0, o1, o2 = o0 + x * g0, o1 + x * g1, o2 + x * g2
-            o3, o4, o5 = o3 + x * g3, o4 + x * g4, o5 + x * g5
+            m0, even = _meet(x, slopes[i, 0], b0, m0, zero, in_turn)
+            m1, odd = _meet(x, slopes[i, 1], b1, m1, zero, in_turn)
+            m2, even = _meet(x, slopes[i, 2], b2, m2, even, in_turn)
+            m3, odd = _meet(x, slopes[i, 3], b3, m3, odd, in_turn)
+            m4, even = _meet(x, slopes[i, 4], b4, m4, even, in_turn)
+            m5, odd = _meet(x, slopes[i, 5], b5, m5, odd, in_turn)
+            store(inputs, rows[i], column, x + (even + odd) * locks[i])
             i = advance(i, 1)
+            if count == 1 or i == count:
+                break
+        if in_turn:
+            m0, m1, m2, m3, m4, m5 = m0 - b0, m1 - b1, m2 - b2, m3 - b3, m4 - b4, m5 - b5
         # Added to a fresh load, because two picks may be the same row.
-        store(outputs, picks[0], column, o0 + (load(outputs, picks[0], column) - b0))
-        store(outputs, picks[1], column, o1 + (load(outputs, picks[1], column) - b1))
-        store(outputs, picks[2], column, o2 + (load(outputs, picks[2], column) - b2))
-        store(outputs, picks[3], column, o3 + (load(outputs, picks[3], column) - b3))
-        store(outputs, picks[4], column, o4 + (load(outputs, picks[4], column) - b4))
-        store(outputs, picks[5], column, o5 + (load(outputs, picks[5], column) - b5))
+        store(outputs, picks[0], column, m0 + load(outputs, picks[0], column))
+        store(outputs, picks[1], column, m1 + load(outputs, picks[1], column))
+        store(outputs, picks[2], column, m2 + load(outputs, picks[2], column))
+        store(outputs, picks[3], column, m3 + load(outputs, picks[3], column))
+        store(outputs, picks[4], column, m4 + load(outputs, picks[4], column))
+        store(outputs, picks[5], column, m5 + load(outputs, picks[5], column))
         column = advance(column, LANES)

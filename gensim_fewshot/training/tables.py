@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._util.jit import Array, helper
+from .simd import LANES
 
 LINE = 16  # floats in a cache line
 CACHE = 2**20  # bytes that a core has to itself
@@ -26,8 +27,8 @@ class Table(NamedTuple):
 
 
 def aligned_zeros(height: int, width: int) -> Array:
-    """A float32 matrix whose rows are padded to whole cache lines, and start on one."""
-    width = -(-width // LINE) * LINE
+    """A float32 matrix whose rows are padded to whole registers. It starts on a cache line."""
+    width = -(-width // LANES) * LANES
     flat = np.zeros(height * width + LINE, np.float32)
     skip = -flat.ctypes.data // flat.itemsize % LINE
     return flat[skip : skip + height * width].reshape(height, width)
