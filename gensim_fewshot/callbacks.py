@@ -33,6 +33,19 @@ _TOKENS_PER_READ = 2_000  # a read costs about a hundred steps of word2vec, so i
 _LAST_EPOCHS = 10  # enough to fill the memory from a tiny text, whose epochs take less than a read
 
 
+def _effort(model: Word2Vec, epochs: int) -> float:
+    """In proportion to the training that the fit follows, of which CBOW does less."""
+    return min(epochs / 5, 4) * (1 if model.sg else 0.7)
+
+
+def is_worth_fitting(session: Session, epochs: int) -> bool:
+    """Not if there is an adapter, and the text is too short to refine it."""
+    if "adapter" not in (session.model.wv.fewshot_parts or {}):
+        return True
+    tokens = min(session.tokens(), 2**62)
+    return Settings().episodes(tokens, _effort(session.model, epochs)) >= Settings.min_episodes
+
+
 class MemoryCallback(CallbackAny2Vec):
     """Fill the memory while a model trains, fit what `add_nonce` needs, and leave both on `wv`.
 
@@ -76,8 +89,7 @@ class MemoryCallback(CallbackAny2Vec):
         """A sample of the text. It is drawn again if another callback has moved the words' rows."""
         wv = model.wv
         if self._study is None or wv.index_to_key[: len(self._words)] != self._words:
-            # In proportion to the training that it follows, of which CBOW does less.
-            effort = min(model.epochs / 5, 4) * (1 if model.sg else 0.7)
+            effort = _effort(model, model.epochs)
             migrate(vars(wv))
             text, space = self._read(wv), fits.space_of(wv)
             self._study = Study(space, text, model.seed, effort, settings := Settings())
@@ -88,7 +100,7 @@ class MemoryCallback(CallbackAny2Vec):
 
     def on_train_begin(self, model: Word2Vec) -> None:
         self._study, self._epoch = None, 0
-        with gate_of(model.wv).turn():
+        with gate_of(model.wv).turn(), working(model.workers):
             self._studied(model)
 
     def on_epoch_end(self, model: Word2Vec) -> None:
@@ -130,5 +142,5 @@ class SessionMemory(MemoryCallback):
         return MatchedCorpus(self._session.text, wv.key_to_index, len(wv))
 
     def _editing(self, wv: KeyedVectors) -> Any:
-        matrix = self._session.inputs
+        matrix = self._session.copies.inputs if self._session.copies else None
         return super()._editing(wv) if matrix is None else contextlib.nullcontext(matrix)

@@ -13,7 +13,7 @@ import numpy as np
 from gensim.models import word2vec as stock
 from typing_extensions import Self
 
-from .callbacks import MemoryCallback, SessionMemory
+from .callbacks import MemoryCallback, SessionMemory, is_worth_fitting
 from .corpus.encoded import EncodedCorpus
 from .corpus.inputs import Corpus, TextFiles
 from .corpus.sources import Source, is_one_shot
@@ -39,6 +39,7 @@ _LIMITS = {
     "bigram_weight": (0, 100),
     "memory_size": (0, memory.MAX_SIZE),
 }
+_TRAIN = inspect.signature(stock.Word2Vec.train)
 # This thread's call of `train`. It is no argument, so that overrides may keep gensim's signatures.
 _SESSION: ContextVar[Session] = ContextVar("session")
 
@@ -54,6 +55,8 @@ class Word2Vec(stock.Word2Vec):
         The cues' weight in the loss. More favours similarity and rare words over relatedness.
     memory_size : int
         Slots in the Mem2Vec memory (Sun et al. 2018). With 0, nothing is fitted for `add_nonce`.
+    client : dask.distributed.Client, optional
+        Its workers read `corpus_file` and train on it. `build_vocab` and `train` take one too.
     """
 
     wv: KeyedVectors
@@ -71,6 +74,7 @@ class Word2Vec(stock.Word2Vec):
         bigram_buckets: int = BIGRAM_BUCKETS,
         bigram_weight: float | None = None,
         memory_size: int = memory.DEFAULT_SIZE,
+        client: Any = None,
         **kwargs: Any,
     ) -> None:
         self.bigram_buckets, self.bigram_weight = bigram_buckets, bigram_weight
@@ -80,6 +84,8 @@ class Word2Vec(stock.Word2Vec):
         schema.migrate(self.__dict__)
         if isinstance(corpus_file, TextFiles | Iterator):  # opened once, as it may be used up
             corpus_file = vocabulary.training_text(self, None, corpus_file)
+        if client is not None:
+            corpus_file = vocabulary.on_cluster(self, sentences, corpus_file, client)
         self._constructing = True
         try:
             super().__init__(sentences, corpus_file, int(vector_size), *args, **kwargs)
@@ -115,7 +121,20 @@ class Word2Vec(stock.Word2Vec):
                 gensim_format.convert(self.wv, type(kind.__name__, (kind, KeyedVectors), {}))
         return self.wv._gate
 
-    build_vocab = takes_turn(stock.Word2Vec.build_vocab)
+    @takes_turn
+    @functools.wraps(stock.Word2Vec.build_vocab, assigned=("__doc__",))
+    def build_vocab(
+        self,
+        corpus_iterable: Any = None,
+        corpus_file: Any = None,
+        *args: Any,
+        client: Any = None,
+        **kwargs: Any,
+    ) -> None:
+        if client is not None:
+            corpus_file = vocabulary.on_cluster(self, corpus_iterable, corpus_file, client)
+        stock.Word2Vec.build_vocab(self, corpus_iterable, corpus_file, *args, **kwargs)
+
     build_vocab_from_freq = takes_turn(stock.Word2Vec.build_vocab_from_freq)
     scan_vocab = vocabulary.scan_vocab
     prepare_vocab = vocabulary.prepare_vocab
@@ -188,13 +207,17 @@ class Word2Vec(stock.Word2Vec):
         super()._check_training_sanity(*args, **kwargs)
 
     @functools.wraps(stock.Word2Vec.train, assigned=())
-    def train(self, *args: Any, **kwargs: Any) -> tuple[int, int]:
+    def train(self, *args: Any, client: Any = None, **kwargs: Any) -> tuple[int, int]:
         """Train as gensim does, then refresh what `add_nonce` has learned."""
-        given = inspect.signature(stock.Word2Vec.train).bind(self, *args, **kwargs).arguments
+        given = _TRAIN.bind(self, *args, **kwargs).arguments
         del given["self"]
         names = "corpus_iterable", "corpus_file"
         if any(given.get(name) is not None for name in names):
             self._check_corpus_sanity(given.get(names[0]), given.get(names[1]))
+        if client is not None:
+            given[names[1]] = vocabulary.on_cluster(
+                self, given.get(names[0]), given.get(names[1]), client
+            )
         corpus = vocabulary.training_text(self, *map(given.get, names))
         if isinstance(corpus, Source):
             given |= dict(zip(names, (None, corpus), strict=True))
@@ -206,7 +229,8 @@ class Word2Vec(stock.Word2Vec):
         with contextlib.nullcontext() if callbacks else self._gate.turn():
             alignment.align(self)
             own = any(isinstance(each, MemoryCallback) for each in callbacks)
-            if self.memory_size and not own and not hooks.is_hooked(self, corpus):
+            wanted = self.memory_size and not own and not hooks.is_hooked(self, corpus)
+            if wanted and is_worth_fitting(session, given.get("epochs") or 1):
                 callbacks.insert(0, SessionMemory(session, self.memory_size))
             earlier_epochs, running = self.epochs, _SESSION.set(session)
             try:
@@ -221,7 +245,8 @@ class Word2Vec(stock.Word2Vec):
     def _clear_post_train(self) -> None:
         if session := _SESSION.get(None):
             session.close()
-        super()._clear_post_train()
+        if self.wv.norms is not None:  # to set it says that any row may have moved, which is costly
+            super()._clear_post_train()
 
     def _do_train_job(self, sentences: Any, alpha: float, inits: Any) -> tuple[int, int]:
         """Only a subclass's own hook leads here."""
@@ -280,6 +305,7 @@ class Word2Vec(stock.Word2Vec):
     def __getstate__(self) -> dict[str, Any]:
         private = ("_encoded", "_constructing")
         state = {name: value for name, value in vars(self).copy().items() if name not in private}
+        rows.lend_outputs(self.wv)
         if self._gate.training is not None:  # the output matrices are live, so this must be too
             state["wv"] = rows.snapshot(self.wv)
             state["wv"].vectors = self._gate.training.copy()

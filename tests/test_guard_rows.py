@@ -46,7 +46,7 @@ def setting(seed, objectives, cbow):
         locks=np.ones(words, np.float32),
         noise=alias_table(np.ones(words)),
         tree=tree,
-        cues=cues.index_cues(table, hashes, np.ones(words), 1009, 0.75),
+        cues=cues.index_cues(table, hashes, np.ones(words), 1009, table.counts**0.75),
     )
     heights = [words, words * bool(negative), (words - 1) * bool(len(nodes)), len(table.bins)]
     workers, hot = pick((1, 0), (1, 0), (2, 1), (3, words))

@@ -37,7 +37,7 @@ def rules(**changes):
         locks=np.ones(WORDS, np.float32),
         noise=alias_table(np.ones(WORDS)),
         tree=NO_TREE,
-        cues=cues.index_cues(cues.empty_table(1), HASHES, np.ones(WORDS), 1, 1.0),
+        cues=cues.index_cues(cues.empty_table(1), HASHES, np.ones(WORDS), 1, np.zeros(0)),
     )._replace(**changes)
 
 
@@ -206,7 +206,9 @@ def test_cues_match_the_reference_and_ignore_subsampling(cbow, monkeypatch):
     table = count_cues([sentence])
     keep = np.where(np.arange(WORDS) == 2, 2**32 - 1, 0).astype(np.uint32)
     settings = rules(
-        cbow=cbow, keep=keep, cues=cues.index_cues(table, HASHES, np.ones(WORDS), 10**6, 0.75)
+        cbow=cbow,
+        keep=keep,
+        cues=cues.index_cues(table, HASHES, np.ones(WORDS), 10**6, table.counts**0.75),
     )
     before, after, [[(picks, rates)]], _ = run(sentence, 20, 3, settings, len(table.bins))
     assert len(set(picks[:4])) == 4

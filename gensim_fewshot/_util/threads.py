@@ -3,15 +3,19 @@
 import contextlib
 import functools
 import os
+import queue
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextvars import ContextVar
+from numbers import Integral
 from typing import Any, TypeVar
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_WORKERS = ContextVar("workers", default=1)
+_WORKERS = ContextVar("workers", default=0)  # 0 outside `working`
+_ENDED: ContextVar[threading.Event | None] = ContextVar("ended", default=None)
 _LOCK = threading.Lock()
 _holders: list[Any] = []  # the limit is the whole process's, so the last one out lifts it
 
@@ -39,10 +43,15 @@ def one_blas_thread() -> Iterator[None]:
 
 @contextlib.contextmanager
 def working(workers: int | None = None) -> Iterator[None]:
-    """Let `parallel` use so many threads, but no more than there are cores."""
+    """Let `parallel` and `stream` use so many threads, but no more than there are cores.
+
+    By default they use as many as an enclosing call allows, or else every core.
+    """
+    if workers is not None and not (isinstance(workers, Integral) and workers > 0):
+        raise ValueError(f"workers must be a whole number from 1 up, not {workers!r:.60}.")
     affinity = getattr(os, "sched_getaffinity", None)
     cores = len(affinity(0)) if affinity else os.cpu_count() or 1
-    before = _WORKERS.set(min(workers or cores, cores))
+    before = _WORKERS.set(min(workers or _WORKERS.get() or cores, cores))
     try:
         with one_blas_thread():
             yield
@@ -50,10 +59,15 @@ def working(workers: int | None = None) -> Iterator[None]:
         _WORKERS.reset(before)
 
 
+def allowed() -> int:
+    """How many threads may share the work in hand."""
+    return _WORKERS.get() or 1
+
+
 def parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """The results in order. Outside `working`, and within `function`, it is a plain loop."""
     tasks = list(items)
-    if (count := min(_WORKERS.get(), len(tasks))) < 2:
+    if (count := min(allowed(), len(tasks))) < 2:
         return list(map(function, tasks))
     results: dict[int, Result] = {}
     errors: list[BaseException] = []
@@ -79,6 +93,62 @@ def parallel(function: Callable[[Item], Result], items: Iterable[Item]) -> list[
     if errors:
         raise errors[0]
     return [results[number] for number in range(len(tasks))]
+
+
+def stream(
+    function: Callable[[Item], Result], items: Iterable[Item], count: int | None = None
+) -> Generator[Result, None, None]:
+    """As `parallel`, for more items or results than fit in memory, and on `count` threads if given.
+
+    Items are taken in the calling thread, a few ahead of the results. An error on either side, or
+    Ctrl-C, comes out once the items under way are done, and so does `close`.
+    """
+    if count is None and allowed() < 2:
+        yield from map(function, items)
+        return
+    count = count or allowed()
+    jobs: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    replies: deque[queue.SimpleQueue[Any]] = deque()
+    threads: list[threading.Thread] = []
+    ended = threading.Event()
+
+    def work() -> None:
+        _WORKERS.set(1)
+        _ENDED.set(ended)
+        while (job := jobs.get()) and not ended.is_set():
+            try:
+                job[1].put((function(job[0]), None))
+            except BaseException as error:
+                job[1].put((None, error))
+
+    def first_result() -> Result:
+        result, error = replies.popleft().get()
+        if error is not None:
+            raise error
+        return result
+
+    try:
+        for item in items:
+            if len(threads) < count:
+                (thread := threading.Thread(target=work, daemon=True)).start()
+                threads.append(thread)
+            replies.append(queue.SimpleQueue())
+            jobs.put((item, replies[-1]))
+            if len(replies) > 2 * count:
+                yield first_result()
+        while replies:
+            yield first_result()
+    finally:
+        ended.set()
+        for _ in range(count):
+            jobs.put(None)
+        for thread in threads:
+            thread.join()
+
+
+def is_abandoned() -> bool:
+    """Whether nobody waits for this thread's item of a `stream` any longer."""
+    return bool((ended := _ENDED.get()) and ended.is_set())
 
 
 def slices(size: int, step: int) -> list[slice]:

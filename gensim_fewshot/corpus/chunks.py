@@ -9,6 +9,8 @@ import numpy as np
 
 from .._util.jit import Array
 
+Runs = Iterator[tuple[Array, Array]]  # of ids, and of the ends of sentences
+
 # Chunks start small, so that a short text still keeps several workers busy, and grow until a
 # worker's wait for the GIL is negligible beside its work.
 _SMALLEST, _LARGEST = 10_000, 128_000

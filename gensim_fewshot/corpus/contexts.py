@@ -1,14 +1,16 @@
 """Occurrences of words, each with the text around it."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
-from .._util.jit import Array
+from .._util.jit import Array, kernel, scramble
 from ..text.mentions import SLOT, Marked
 from .chunks import Chunk, offsets, spans
+from .passes import sample
 
 RADIUS = 32  # tokens kept on either side; further ones say little, and sentences may be endless
 
@@ -31,11 +33,11 @@ class Contexts(NamedTuple):
         sizes = self.sizes[groups]
         return Contexts(self.ids, self.places[spans(self.bounds[groups], sizes)], offsets(sizes))
 
-    def trimmed(self) -> "Contexts":
-        """A copy that holds no text but its own."""
-        starts, lengths = self.places[:, 0], self.places[:, 2] - self.places[:, 0]
-        places = self.places + (offsets(lengths)[:-1] - starts)[:, None]
-        return Contexts(self.ids[spans(starts, lengths)], places, self.bounds)
+    def trimmed(self, blanked: bool = False) -> "Contexts":
+        """A copy that holds no text but its own. If `blanked`, a word is -1 in its context."""
+        starts, bounds = self.places[:, 0], offsets(self.places[:, 2] - self.places[:, 0])
+        _copy_texts(self.ids, self.places, blanked, ids := np.empty(bounds[-1], self.ids.dtype))
+        return Contexts(ids, self.places + (bounds[:-1] - starts)[:, None], self.bounds)
 
     def tokens(self) -> tuple[Array, Array]:
         """Every known context word, and the group that it belongs to."""
@@ -53,6 +55,15 @@ class Contexts(NamedTuple):
         return Contexts(self.ids, self.places[np.repeat(starts, shots) + turns], offsets(shots))
 
 
+@kernel
+def _copy_texts(ids: Array, places: Array, blanked: bool, out: Array) -> None:
+    filled = 0
+    for i in range(len(places)):
+        for word in ids[places[i, 0] : places[i, 2]]:
+            out[filled] = -1 if blanked and word == ids[places[i, 1]] else word
+            filled += 1
+
+
 def locate_slots(slots: Array, bounds: Array, radius: int = RADIUS) -> Array:
     """The places of some positions in a run of sentences."""
     after = np.searchsorted(bounds, slots, "right")
@@ -63,7 +74,17 @@ def locate_slots(slots: Array, bounds: Array, radius: int = RADIUS) -> Array:
 
 def pick_slots(ids: Array, chances: Array, random: np.random.Generator) -> Array:
     """Keep each occurrence of word w with probability chances[w]."""
-    return np.flatnonzero((random.random(len(ids), np.float32) < chances.take(ids)) & (ids >= 0))
+    slots = np.empty(len(ids), np.int64)
+    return slots[: _pick(ids, chances, int(random.integers(2**62)), slots)].copy()
+
+
+@kernel
+def _pick(ids: Array, chances: Array, seed: int, slots: Array) -> int:
+    found = 0
+    for at in range(len(ids)):
+        slots[found], luck = at, np.int64(scramble(seed + at) >> np.uint64(11)) * 2.0**-53
+        found += (ids[at] >= 0) & (luck < chances[max(ids[at], 0)])
+    return found
 
 
 def sample_contexts(
@@ -74,27 +95,28 @@ def sample_contexts(
     An occurrence that opens its sentence gets a second chance, `openings` times as large.
     Where a word recurs in its own context it is blanked, since a new word could not lean on itself.
     """
-    chances = chances.astype(np.float32)
-    texts, owners = [np.zeros(0, np.int32)], [np.zeros(0, int)]
-    places = [np.zeros((0, 3), np.int64)]
-    size = 0
-    for ids, bounds in chunks:
-        slots = pick_slots(ids, chances, random)
-        if openings:
-            firsts = bounds[:-1][np.diff(bounds) > 0]
-            odds = openings * chances[ids[firsts]] * (ids[firsts] >= 0)
-            lucky = random.random(len(firsts)) < odds
-            slots = np.union1d(slots, firsts[lucky])
-        text, found, _ = Contexts(ids, locate_slots(slots, bounds), bounds).trimmed()
-        text[text == np.repeat(ids[slots], found[:, 2] - found[:, 0])] = -1
-        places.append(found + size)
-        texts.append(text)
-        owners.append(ids[slots])
-        size += len(text)
-    owner = np.concatenate(owners)
-    order = np.argsort(owner + random.random(len(owner)))
-    sizes = np.bincount(owner, minlength=len(chances))
-    return Contexts(np.concatenate(texts), np.concatenate(places)[order], offsets(sizes))
+    found = sample(chunks, partial(_sample_chunk, chances.astype(np.float32), openings), random)
+    found.append((np.zeros(0, np.int32), np.zeros((0, 3), np.int64), np.zeros(0, np.int32)))
+    starts = offsets(np.array([len(text) for text, _, _ in found]))
+    ids, places, owners = map(np.concatenate, zip(*found, strict=True))
+    places += starts[:-1].repeat([len(each) for _, each, _ in found])[:, None]
+    del found
+    order = np.argsort(owners + random.random(len(owners)))
+    return Contexts(ids, places[order], offsets(np.bincount(owners, minlength=len(chances))))
+
+
+def _sample_chunk(
+    chances: Array, openings: float, chunk: Chunk, random: np.random.Generator
+) -> tuple[Array, Array, Array]:
+    """The text around some occurrences, their places in that, and their words."""
+    ids, bounds = chunk
+    slots = pick_slots(ids, chances, random)
+    if openings:
+        firsts = bounds[:-1][np.diff(bounds) > 0]
+        odds = openings * chances[ids[firsts]] * (ids[firsts] >= 0)
+        slots = np.union1d(slots, firsts[random.random(len(firsts)) < odds])
+    text, places, _ = Contexts(ids, locate_slots(slots, bounds), bounds).trimmed(blanked=True)
+    return text, places, ids[slots]
 
 
 def from_marked(groups: Sequence[Sequence[Marked]]) -> Contexts:

@@ -1,8 +1,6 @@
 """A corpus that has been read once and can be replayed as ids."""
 
-import tempfile
-import weakref
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from itertools import pairwise
 
 import numpy as np
@@ -12,6 +10,7 @@ from .._util.progress import progress_bar
 from .chunks import Chunk
 from .inputs import Corpus
 from .sources import Source, read_words
+from .spool import Spool
 
 _IN_MEMORY = 2**25  # bytes of ids; more go to a temporary file
 
@@ -19,12 +18,14 @@ _IN_MEMORY = 2**25  # bytes of ids; more go to a temporary file
 class EncodedCorpus:
     """The distinct words of a corpus, their counts, and (if `replay`) its text as their ids."""
 
-    def __init__(self, corpus: Corpus | Source, replay: bool = True) -> None:
+    _bytes = 0
+
+    def __init__(
+        self, corpus: Corpus | Source, replay: bool = True, most: int | None = _IN_MEMORY
+    ) -> None:
         self.words: list[Hashable] = []
         self.sentences = self.tokens = 0
-        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
-        self._sizes: list[tuple[int, int]] = []
+        self.spool = Spool(most)
         counts = np.zeros(0, np.int64)
         for ids, bounds in progress_bar(read_words(corpus, self.words), "reading"):
             if len(counts) < len(self.words):
@@ -33,10 +34,8 @@ class EncodedCorpus:
             self.sentences += len(bounds) - 1
             self.tokens += len(ids)
             if replay:
-                self._file.write(ids.data)
-                self._file.write(bounds.data)
-                self._sizes.append((len(ids), len(bounds)))
-        self.counts = counts[: len(self.words)]
+                self.spool.append(ids, bounds)
+        self.counts, self._bytes = counts[: len(self.words)], self.spool.nbytes
 
     def __iter__(self) -> Iterator[list[Hashable]]:
         """Replay the text as token lists."""
@@ -44,13 +43,11 @@ class EncodedCorpus:
             tokens = [self.words[i] for i in ids.tolist()]
             yield from (tokens[start:end] for start, end in pairwise(bounds.tolist()))
 
-    def chunks(self, rows: Array | None = None) -> Iterator[Chunk]:
+    def __sizeof__(self) -> int:
+        """By this, Dask leaves it where it is, and knows when to move it to disk."""
+        return self._bytes + 70 * len(self.words)
+
+    def chunks(self, rows: Array | None = None, some: slice = slice(None)) -> Iterable[Chunk]:
         """Replay the text, with rows[i] in place of word i if `rows` is given."""
-        position = 0
-        for tokens, bounds in self._sizes:
-            self._file.seek(position)
-            ids = np.frombuffer(self._file.read(4 * tokens), np.int32)
-            starts = np.frombuffer(self._file.read(8 * bounds), np.int64)
-            position = self._file.tell()
-            # Copies, since numba would compile each kernel again for read-only arrays.
-            yield Chunk(ids.copy() if rows is None else rows.take(ids), starts.copy())
+        for ids, bounds in self.spool.read(some):
+            yield Chunk(ids if rows is None else rows.take(ids), bounds)

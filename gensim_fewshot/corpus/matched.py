@@ -1,6 +1,6 @@
 """A corpus as rows of an existing vocabulary."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -53,7 +53,7 @@ class MatchedCorpus:
         """Each row's share of the text, shrunk so that a short one makes no word seem common."""
         return (self.counts[: self.size] / (self.counts.sum() + 100_000)).astype(np.float32)
 
-    def chunks(self, wanted: Array, sentences: bool = True) -> Iterator[Chunk]:
+    def chunks(self, wanted: Array, sentences: bool = True) -> Iterable[Chunk]:
         """Replay the text, with -1 for every id where `wanted` is false or ends.
 
         Without `sentences`, each line is one, whatever marks it holds.
@@ -62,13 +62,15 @@ class MatchedCorpus:
         kept = wanted[np.maximum(self._pieces, -1)] | (self._pieces == STOP)
         pieces = np.where(kept, self._pieces, -1).astype(np.int32)
         if self._plain:
-            yield from self.text.chunks(pieces)
-            return
+            return self.text.chunks(pieces)
         kept = (pieces != STOP) | sentences
         starts, pieces = offsets(kept)[self._starts], pieces[kept]
-        for ids, bounds in self.text.chunks():
-            ids, ends, _ = expand(ids, bounds[1:], starts, pieces)
-            yield Chunk(ids, np.concatenate([[0], ends]))
+
+        def split(chunk: Chunk) -> Chunk:
+            ids, ends, _ = expand(chunk.ids, chunk.bounds[1:], starts, pieces)
+            return Chunk(ids, np.concatenate([[0], ends]))
+
+        return map(split, self.text.chunks())
 
     def whole(self) -> tuple[Array, Array, Array, Array]:
         """All ids, and the bounds of the lines.

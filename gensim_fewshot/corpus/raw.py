@@ -1,7 +1,7 @@
 """Tokenise raw text. Each distinct token between spaces is looked at once, however common it is."""
 
 from array import array
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from .._util.jit import Array, kernel
 from ..text import words as tokeniser
 from ..text.characters import lower, unify
 from ..text.matching import STOP
+from .chunks import Runs
 
 _END = -4  # of one token's pieces
 
@@ -39,7 +40,7 @@ def tokenized(
     words: list[Hashable],
     lowercase: bool,
     keys: Mapping[str, str],
-) -> Iterator[tuple[Array, Array]]:
+) -> Runs:
     """Turn (ids, line ends) that point into `tokens` into (ids, sentence ends) for `words`."""
     ids_of, pieces, starts = _Ids(words, lowercase, keys), array("i"), array("q", [0])
     length = 0

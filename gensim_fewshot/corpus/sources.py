@@ -3,7 +3,7 @@
 import inspect
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from itertools import chain, count, islice
+from itertools import count, islice
 from typing import Any
 
 import numpy as np
@@ -12,13 +12,11 @@ from gensim.models.word2vec import LineSentence
 from .._util.jit import Array
 from ..errors import CorpusError
 from ..text.keys import is_missing
-from ..text.reading import PathLike, is_path, is_pipe, read_blocks, to_blocks
-from .chunks import Chunk, cut_chunks, rows_of
-from .inputs import Corpus, TextFiles, as_string, opened
+from ..text.reading import PathLike, is_path, to_blocks
+from .chunks import Chunk, Runs, cut_chunks, rows_of
+from .inputs import Corpus, TextFiles, as_items, as_string, opened
 from .raw import tokenized
-from .splitting import MAX_SENTENCE, split_blocks
-
-Runs = Iterator[tuple[Array, Array]]  # of ids, and of the ends of sentences
+from .splitting import MAX_SENTENCE, split_blocks, split_files
 
 _BATCH = 8_000  # tokens; their strings are still in cache when they are looked up
 _CHARACTERS = 2**18  # of strings, that are split together
@@ -37,6 +35,7 @@ class Source:
         self._items: Iterable[Any] | None = None
         self.keys: Mapping[str, str] = {}  # for words that have one in another case
         self.typed = self.files = False
+        self.client: Any = None  # of a Dask cluster, whose workers are to read it
         if is_path(corpus) or file_of(corpus) is None:
             self._items, first = opened(corpus)
             self.typed, self.files = isinstance(first, str), isinstance(self._items, TextFiles)
@@ -48,14 +47,19 @@ class Source:
         if not self.typed:
             return _runs(self._corpus if items is None else items, words)
         items = opened(self._corpus)[0] if items is None else items
+        tokens = words if self.lowercase is None else []
         if isinstance(items, TextFiles):
-            blocks: Any = chain.from_iterable(read_blocks(p, items.encoding) for p in items.paths)
+            runs = split_files(items.paths, items.encoding, tokens)
         else:
-            blocks = to_blocks(_joined(items))
+            runs = split_blocks(to_blocks(_joined(items)), tokens)
         if self.lowercase is None:
-            return split_blocks(blocks, words)
-        tokens: list[Hashable] = []
-        return tokenized(split_blocks(blocks, tokens), tokens, words, self.lowercase, self.keys)
+            return runs
+        return tokenized(runs, tokens, words, self.lowercase, self.keys)
+
+    def text_files(self) -> TextFiles | None:
+        """The files that it reads, if it is nothing else."""
+        items = self._items if self.files else as_items(self._corpus)
+        return items if isinstance(items, TextFiles) else None
 
 
 def _joined(cells: Iterable[Any]) -> Iterator[str]:
@@ -90,7 +94,7 @@ def file_of(corpus: Any) -> PathLike | None:
 
 def is_read_once(corpus: object) -> bool:
     """Whether training keeps a corpus's ids for all its epochs, and does not read it again."""
-    return is_stored(corpus) or is_pipe(file_of(corpus))
+    return is_stored(corpus) or file_of(corpus) is not None
 
 
 def read_words(corpus: Corpus | Source, words: list[Hashable]) -> Iterator[Chunk]:
@@ -100,7 +104,7 @@ def read_words(corpus: Corpus | Source, words: list[Hashable]) -> Iterator[Chunk
 
 def _runs(corpus: Any, words: list[Hashable]) -> Runs:
     if (path := file_of(corpus)) is not None:
-        return split_blocks(read_blocks(path), words)
+        return split_files([path], "utf-8", words)
     index: dict[Hashable, int] = defaultdict(count().__next__)
 
     def number(tokens: Iterable[Hashable]) -> Array:
@@ -112,15 +116,8 @@ def _runs(corpus: Any, words: list[Hashable]) -> Runs:
 
 
 def read_rows(corpus: Corpus, index: Mapping[Any, int]) -> Iterator[Chunk]:
-    """Read a corpus once. Ids are rows of an existing vocabulary."""
-    if file_of(corpus) is None:
-        yield from cut_chunks(_batches(corpus, lambda tokens: rows_of(tokens, index)))
-        return
-    words: list[Hashable] = []
-    rows = np.zeros(0, np.int32)
-    for chunk in read_words(corpus, words):
-        rows = np.concatenate([rows, rows_of(words[len(rows) :], index)])
-        yield Chunk(rows[chunk.ids], chunk.bounds)
+    """Read token lists once. Ids are rows of an existing vocabulary."""
+    return cut_chunks(_batches(corpus, lambda tokens: rows_of(tokens, index)))
 
 
 def _batches(sentences: Any, number: Callable[[Iterable[Hashable]], Array]) -> Runs:

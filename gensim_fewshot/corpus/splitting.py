@@ -1,13 +1,20 @@
 """Split UTF-8 bytes as `str.split` would, and number the words, without making Python strings."""
 
-from collections.abc import Hashable, Iterable, Iterator
+from array import array
+from collections.abc import Hashable, Iterable
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
 
 from .._util.jit import Array, helper, kernel, scramble
+from .._util.threads import allowed, is_abandoned, stream
+from ..text.reading import PathLike, cut_files, read_blocks
+from .chunks import Runs
+from .spool import Spool
 
 MAX_SENTENCE = 10_000  # longer lines are split, as gensim's LineSentence does
+_SPAN = 2**22  # bytes; in a shorter one, too many of the words would be new and need merging
 
 
 @helper
@@ -44,11 +51,11 @@ def _rehash(old: Array, new: Array) -> None:
 @kernel
 def _split(
     data: Array, table: Array, known: int, length: int, ids: Array, ends: Array, spelled: Array
-) -> tuple[int, int, int, int]:
+) -> tuple[int, ...]:
     """Fill `ids`, `ends` and, with the new words, `spelled`. `data` must end in whitespace.
 
     Words are told apart by a 64-bit hash: two of ten million collide once in 370,000 corpora.
-    Returns how much of each array was filled, and the `length` of the sentence left open.
+    Returns how much of each array was filled, the words `known`, and the open sentence's `length`.
     """
     tokens = sentences = filled = at = 0
     while at < len(data):
@@ -71,23 +78,59 @@ def _split(
             ends[sentences] = tokens
             sentences, length = sentences + 1, 0
         at += _space_width(data, at)
-    return tokens, sentences, filled, length
+    return tokens, sentences, filled, known, length
 
 
-def split_blocks(blocks: Iterable[bytes], words: list[Hashable]) -> Iterator[tuple[Array, Array]]:
-    """Yield (ids, sentence ends) for each block, and append each new word to the empty `words`."""
-    table = np.zeros((1, 2), np.int64)  # open hashing: (hash, id)
-    length = 0
-    for block in blocks:
+class Splitter:
+    """Numbers words in order of first appearance."""
+
+    def __init__(self) -> None:
+        self._table = np.zeros((1, 2), np.int64)  # open hashing: (hash, id)
+        self._known = self._length = 0
+
+    def split(self, block: bytes) -> tuple[Array, Array, Array]:
+        """The ids, the ends of sentences, and the bytes of the new words, one on each line."""
         most = len(block) // 2 + 1
-        if len(table) < (needed := 2 * len(words) + most + 1):
-            old, table = table, np.zeros((1 << needed.bit_length(), 2), np.int64)
-            _rehash(old, table)
+        if len(self._table) < (needed := 3 * self._known // 2 + most + 1):
+            old, self._table = self._table, np.zeros((1 << needed.bit_length(), 2), np.int64)
+            _rehash(old, self._table)
         data = np.frombuffer(block + b" ", np.uint8)
         ids, ends, spelled = np.empty(most, np.int32), np.empty(most, np.int64), np.empty_like(data)
-        sizes = _split(data, table, len(words), length, ids, ends, spelled)
-        tokens, sentences, filled, length = sizes
-        words += spelled[:filled].tobytes().decode().split("\n")[:-1]
-        yield ids[:tokens], ends[:sentences]
-    if length:
-        yield np.zeros(0, np.int32), np.zeros(1, np.int64)
+        sizes = _split(data, self._table, self._known, self._length, ids, ends, spelled)
+        tokens, sentences, filled, self._known, self._length = sizes
+        return ids[:tokens], ends[:sentences], spelled[:filled]
+
+
+def _words(spelled: Array) -> list[str]:
+    return spelled.tobytes().decode().split("\n")[:-1]
+
+
+def split_blocks(blocks: Iterable[bytes], words: list[Hashable]) -> Runs:
+    """Yield (ids, sentence ends) for each block, and append each new word to the empty `words`."""
+    for ids, ends, spelled in map(Splitter().split, blocks):
+        words += _words(spelled)
+        yield ids, ends
+
+
+def split_files(paths: Iterable[PathLike], encoding: str, words: list[Hashable]) -> Runs:
+    """As `split_blocks`. Threads number the words of a span each, and their numbers are merged."""
+    parts = list(cut_files(paths, encoding, _SPAN) if allowed() > 1 else paths)
+    if allowed() == 1 or len(parts) == 1:
+        blocks = (block for path in parts for block in read_blocks(path, encoding))
+        yield from split_blocks(blocks, words)
+        return
+
+    def split(path: PathLike) -> Spool:
+        spool, splitter = Spool(2 * _SPAN), Splitter()
+        for block in takewhile(lambda _: not is_abandoned(), read_blocks(path, encoding)):
+            spool.append(*splitter.split(block))
+        return spool
+
+    whole = Splitter()
+    for spool in stream(split, parts):
+        numbers = array("i")
+        for ids, ends, spelled in spool.read():
+            found, _, new = whole.split(spelled.tobytes())
+            numbers.frombytes(found.tobytes())
+            words += _words(new)
+            yield np.frombuffer(numbers, np.int32).take(ids), ends

@@ -80,10 +80,10 @@ def any_number(keys: Iterable[Any]) -> bool:
     return any(issubclass(kind, Number) for kind in set(map(type, keys)))
 
 
-def locks_of(wv: Vectors) -> Array:
+def locks_of(wv: Vectors, rows: Array | None = None) -> Array:
     """Each word's factor on its updates. gensim reads `vectors_lockf` modulo its length."""
     locks = np.asarray(getattr(wv, "vectors_lockf", 1), np.float32).ravel()
-    return locks[np.arange(len(wv)) % len(locks)]
+    return locks[(np.arange(len(wv)) if rows is None else rows) % len(locks)]
 
 
 def column(wv: Vectors, name: str, dtype: type) -> Array:
@@ -275,6 +275,17 @@ def _grown(wv: Vectors, name: str, array: Array, size: int) -> Array:
     buffer[len(array) : size] = 0
     buffers[name] = buffer, np.asarray(buffer[:size])
     return buffers[name][1]
+
+
+def own_output(wv: Vectors, name: str, matrix: Array) -> Array:
+    """A model's output matrix, in memory that may be rewritten in place until `lend_outputs`."""
+    return _grown(wv, "model." + name, matrix, len(matrix))
+
+
+def lend_outputs(wv: Vectors) -> None:
+    for name in list(wv._changes.buffers):
+        if name.startswith("model."):
+            wv._changes.buffers.pop(name, None)
 
 
 @writes

@@ -4,7 +4,7 @@ import contextlib
 import logging
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -12,37 +12,35 @@ from gensim.models import word2vec as stock
 
 from .._util.jit import Array
 from .._util.progress import progress_bar
-from ..corpus.chunks import Chunk, hash_words, rows_of
+from .._util.threads import working
+from ..corpus.chunks import Chunk, rows_of
 from ..corpus.encoded import EncodedCorpus
 from ..corpus.sources import file_of, is_read_once, is_stored, read_rows
+from ..corpus.spread import SpreadChunks, encode, is_spread
 from ..errors import CorpusError
 from ..files.schema import INFERRED
-from ..text.reading import is_path, is_pipe
-from ..training.epoch import Tally, Worker, run_epoch
-from ..training.schedule import Schedule
-from ..training.tables import Weights
+from ..text.reading import is_pipe
+from ..training.epoch import Tally, Worker, make_workers, run_epoch
+from ..training.rounds import run_rounds
 from .alignment import align
-from .rules import count_cues, cue_weight, rules_of
+from .copies import Copies
+from .excerpt import Excerpt, draws_for
+from .rules import cue_weight
 
 logger = logging.getLogger(stock.__name__)
 
 _TRAINED = 5  # occurrences after which a guessed vector counts as a trained one
-HOT_ROWS = 400  # per matrix; with their copies they fill about half of a core's own cache
-HOT_COUNT = 1_000  # a word with fewer occurrences needs every one of its updates, and gets no copy
+_SHORT = 20_000  # sentences in a list; a longer one is not worth measuring
 
 
 def _written(corpus: Any) -> tuple[int, int] | None:
     """Tells whether a file has been written again."""
-    is_file = is_path(corpus) and os.path.isfile(corpus)
-    return (os.stat(corpus).st_mtime_ns, os.path.getsize(corpus)) if is_file else None
+    is_file = (path := file_of(corpus)) is not None and os.path.isfile(path)
+    return (os.stat(path).st_mtime_ns, os.path.getsize(path)) if path and is_file else None
 
 
 class Session:
-    """Holds the text, and the padded working copies of the model's matrices.
-
-    While they are attached, the output matrices are views of the copies, so that the originals take
-    no memory. `wv.vectors` stays as it was, for readers, until the copy is published.
-    """
+    """Holds the text, and the working copies of the model's matrices while they are attached."""
 
     def __init__(self, model: stock.Word2Vec, corpus: Any, watched: bool) -> None:
         self.model, self.corpus = model, corpus
@@ -50,9 +48,8 @@ class Session:
         self._written = _written(corpus)
         self.keeps_text = False  # whether the first epoch's text is wanted afterwards
         self._watched = watched  # by the user's callbacks, which may do anything between epochs
-        self.workers: list[Worker] = []
-        self.inputs: Array | None = None  # the working copy of `wv.vectors`
-        self._outputs: list[str] = []
+        self.copies: Copies | Excerpt | None = None
+        self._workers: list[Worker] = []
         self._trained: Array | None = None  # words that are no longer guesses
         self._cues_counted = False
         self.bar = progress_bar(None, "training", total=1)
@@ -60,19 +57,31 @@ class Session:
     @property
     def text(self) -> EncodedCorpus:
         """A file's text, or an iterable's on the first epoch: it is read once, not once more."""
-        self._encoded = self._encoded or EncodedCorpus(self.corpus)
+        self._encoded = self._encoded or encode(self.corpus, self.model.workers)
         return self._encoded
 
-    def _chunks(self, epoch: int) -> Iterator[Chunk]:
-        wv = self.model.wv
-        if is_read_once(self.corpus) or (epoch == 0 and (self._encoded or self.keeps_text)):
-            chunks = self.text.chunks(rows_of(self.text.words, wv.key_to_index))
-        else:
+    def tokens(self) -> float:
+        """The corpus's size, or infinity if finding that would take long or run the user's code."""
+        corpus, plain = self.corpus, {list, tuple}
+        if is_read_once(corpus):  # a file is read only once any callbacks have had their turn
+            return self.text.tokens if self._encoded or not self._watched else np.inf
+        if type(corpus) in plain and len(corpus) < _SHORT and set(map(type, corpus)) <= plain:
+            return sum(map(len, corpus))
+        return np.inf
+
+    def _chunks(self, epoch: int, copies: Copies | Excerpt) -> Iterable[Chunk]:
+        wv, stored = self.model.wv, is_read_once(self.corpus) or isinstance(copies, Excerpt)
+        marked = not epoch and INFERRED in wv.expandos
+        if not (stored or (epoch == 0 and (self._encoded or self.keeps_text))):
             chunks = read_rows(self.corpus, wv.key_to_index)
-        if epoch or INFERRED not in wv.expandos:
-            yield from chunks
-            return
-        seen = np.zeros(len(wv) + 1, np.int64)  # the last is for unknown words
+            return self._counted(chunks) if marked else chunks
+        if marked:
+            rows = rows_of(self.text.words, wv.key_to_index)
+            self._trained = np.bincount(rows + 1, self.text.counts, len(wv) + 1)[1:] >= _TRAINED
+        return self.text.chunks(copies.ids_of(self.text))
+
+    def _counted(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
+        seen = np.zeros(len(self.model.wv) + 1, np.int64)  # the last is for unknown words
         for chunk in chunks:
             np.add.at(seen, chunk.ids, 1)
             yield chunk
@@ -82,17 +91,21 @@ class Session:
     def attached(self, corpus: Any) -> Iterator[None]:
         """For one epoch. The working copies stand for the next, unless callbacks come between."""
         if corpus is not self.corpus or _written(corpus) not in (None, self._written):
+            self._detach()
             self.corpus, self._encoded, self._written = corpus, None, _written(corpus)
         try:
-            if not self.workers:
-                self._attach()
-            self.workers[0].schedule.restart()
+            if self.copies is None:
+                self.copies = copies = self._copy()
+                self._workers = make_workers(copies.weights, copies.rules, copies.threads)
             yield
+        except BaseException:
+            self._trained = None
+            raise
         finally:
             if self._watched:
                 self._detach()
-        if self.workers and not (is_read_once(self.corpus) or type(self.corpus) in (list, tuple)):
-            self._publish()  # the corpus's own code may look at the vectors, or save them
+        if self.copies and not (is_read_once(corpus) or type(corpus) in (list, tuple)):
+            self.copies.publish()  # the corpus's own code may look at the vectors, or save them
 
     def run_epoch(
         self, epoch: int, total_examples: int | None, total_words: int | None, delay: float
@@ -109,7 +122,8 @@ class Session:
 
         # On a file, each of gensim's workers lowers the rate by its own share of the text alone.
         # Following that keeps results level with gensim's; the last epoch still ends at min_alpha.
-        pace = 1 / model.workers if is_stored(corpus) and epoch + 1 < model.epochs else 1
+        shared = is_stored(corpus) and not is_spread(corpus)
+        pace = 1 / model.workers if shared and epoch + 1 < model.epochs else 1
 
         def alpha_at(tally: Tally) -> float:
             return model._get_next_alpha(pace * progress(tally), epoch)
@@ -124,7 +138,13 @@ class Session:
                 reported = now
 
         random = np.random.default_rng(int.from_bytes(model.random.bytes(8), "little"))
-        tally = run_epoch(self._chunks(epoch), self.workers, alpha_at, random, report)
+        assert self.copies is not None
+        if isinstance(chunks := self._chunks(epoch, self.copies), SpreadChunks):
+            matrices = [each.matrix for each in self.copies.weights]
+            setting = self.copies.rules, self.copies.common
+            tally = run_rounds(chunks, matrices, setting, model.epochs, alpha_at, random, report)
+        else:
+            tally = run_epoch(chunks, self._workers, alpha_at, random, report)
         once = model._constructing or isinstance(corpus, Iterator) or is_pipe(file_of(corpus))
         if once and not tally.sentences and (total_examples or total_words):
             raise CorpusError(
@@ -138,68 +158,33 @@ class Session:
         model._log_epoch_end(epoch, *counted, elapsed, is_stored(corpus))
         return tally.kept_words, tally.raw_words, tally.jobs
 
-    def _attach(self) -> None:
-        model = self.model
+    def _copy(self) -> Copies | Excerpt:
+        model, spread = self.model, is_spread(self.corpus)
         align(model)
-        # The kernels check nothing, and programs edit these attributes by hand.
-        if (last := max(model.wv.key_to_index.values(), default=0)) >= (words := len(model.wv)):
-            raise ValueError(f"wv.key_to_index has row {last:,}, but there are {words:,} vectors.")
-        hashes = hash_words(model.wv.index_to_key if cue_weight(model) else [])
-        if cue_weight(model) and not self._cues_counted:
-            count_cues(model, self.text, hashes)
-            self._cues_counted = True
-        rules = rules_of(model, hashes)
-        threads = max(model.workers, 1)
-        common = np.count_nonzero(model.wv.expandos["count"][:HOT_ROWS] >= HOT_COUNT)
-        hot = int(common) if threads > 1 else 0
-        roots = range(max(words - 1 - hot, 0), words - 1)  # the top of a tree has the last rows
-        bins = len(rules.cues.noise)
-        outputs = []
-        for name, in_use, busy in [
-            ("syn1neg", model.negative, range(hot)),
-            ("syn1", model.hs, roots),
-            ("fewshot_cue_vectors", bins, range(hot)[:bins]),
-        ]:
-            if in_use:
-                outputs.append(Weights(getattr(model, name), busy, threads))
-                self._outputs.append(name)
-                setattr(model, name, outputs[-1].matrix)
-            else:
-                outputs.append(Weights(np.zeros((0, 1)), range(0), threads))
-        inputs = Weights(model.wv.vectors, range(hot), threads)
-        self.inputs = inputs.matrix
-        self._freeze()
-        weights, schedule = [inputs, *outputs], Schedule(threads)
-        self.workers = [Worker(number, weights, rules, schedule) for number in range(threads)]
+        if not (self.keeps_text or spread or model._constructing) and self._is_short():
+            if not is_read_once(self.corpus):
+                self._encoded = None  # a callback may have changed the list
+            if any(word in model.wv.key_to_index for word in self.text.words):
+                return Excerpt(model, self.text, 1 if self._watched else model.epochs)
+        text = self.text if cue_weight(model) and not self._cues_counted else None
+        self._cues_counted |= text is not None
+        private = model._constructing and not self._watched
+        with working(model.workers):
+            return Copies(model, text, 1 if spread else model.workers, private)
 
-    def _freeze(self) -> None:
-        """Refuse changes to `wv`, which the working copy would undo."""
-        wv = self.model.wv
-        wv._gate.training, wv.__dict__["vectors"] = self.inputs, wv.vectors.view()
-        wv.vectors.setflags(write=False)
-
-    def _publish(self) -> None:
-        assert self.inputs is not None
-        wv = self.model.wv
-        with wv._gate.alone():
-            wv._gate.training = None
-            wv.vectors = self.inputs  # frees the old matrix before the new one is made
-            wv.vectors = self.inputs.copy()
-            if self._trained is not None:
-                wv.expandos[INFERRED] = wv.expandos[INFERRED] & ~self._trained
-            self._trained = None
-            if self.workers:
-                self._freeze()
+    def _is_short(self) -> bool:
+        wv, tokens = self.model.wv, self.text.tokens if is_read_once(self.corpus) else self.tokens()
+        epochs, unshared = (
+            1 if self._watched else self.model.epochs,
+            len(wv.key_to_index) == len(wv),
+        )
+        return unshared and tokens * draws_for(self.model, 1, epochs) < len(wv)
 
     def _detach(self) -> None:
-        """Give the model contiguous matrices again, which gensim's own kernels rely on."""
-        self.workers = []
-        if self.inputs is not None:
-            self._publish()
-            self.inputs = None
-        while self._outputs:
-            name = self._outputs.pop()
-            setattr(self.model, name, np.ascontiguousarray(getattr(self.model, name)))
+        copies, trained = self.copies, self._trained
+        self.copies, self._workers, self._trained = None, [], None
+        if copies is not None:
+            copies.release(trained)
 
     def close(self) -> None:
         self._detach()

@@ -4,6 +4,7 @@ import logging
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import partial
 from itertools import compress
 from typing import Any
 
@@ -13,9 +14,10 @@ from gensim.models import word2vec as stock
 
 from .._util.jit import Array
 from ..corpus.chunks import rows_of
-from ..corpus.encoded import EncodedCorpus
 from ..corpus.inputs import TextFiles
 from ..corpus.sources import Source, file_of, is_one_shot, is_read_once, is_stored
+from ..corpus.spread import encode, is_spread
+from ..errors import CorpusError
 from ..files.schema import TOKENIZER
 from ..text.characters import lower
 from ..text.reading import is_path, is_pipe
@@ -23,10 +25,31 @@ from ..training.sampling import keep_thresholds
 from .alignment import align
 from .fits import lowercase_of
 from .gate import writes
-from .hooks import overrides
+from .hooks import is_hooked, overrides
 from .rows import check_idle, select, set_keys, shared_keys
 
 logger = logging.getLogger(stock.__name__)  # programs listen to gensim's logger for progress
+
+
+def on_cluster(
+    model: stock.Word2Vec, corpus_iterable: Any, corpus_file: Any, client: Any
+) -> Source:
+    """The corpus, for a Dask client's workers to read."""
+    if corpus_file is None or corpus_iterable is not None:
+        raise CorpusError(
+            "A cluster's workers read the text themselves, so client needs corpus_file. "
+            "build_vocab and train take a client too."
+        )
+    if is_hooked(model, None) or is_hooked(model, "") or overrides(model, ["_scan_vocab"]):
+        raise ValueError("A class that overrides gensim's private methods cannot use a cluster.")
+    try:
+        source = training_text(model, None, corpus_file)
+    except FileNotFoundError as error:
+        advice = "For a file that only the workers can see, give a URL such as file:///data/a.txt."
+        raise CorpusError(f"{error} {advice}") from None
+    source = source if isinstance(source, Source) else Source(source, tables=False)
+    source.client = client
+    return source
 
 
 def training_text(model: stock.Word2Vec, corpus_iterable: Any, corpus_file: Any) -> Any:
@@ -62,15 +85,16 @@ def scan_vocab(
     if isinstance(corpus, Source) and corpus.typed and corpus.lowercase is not None:
         setattr(model.wv, TOKENIZER, {"lowercase": corpus.lowercase})
     logger.info("collecting all words and their counts")
+    read = partial(encode, workers=model.workers, most_words=model.max_vocab_size)
     if model._constructing and is_read_once(corpus):
-        model._encoded = EncodedCorpus(corpus)
+        model._encoded = read(corpus)
     # Pruning as it goes is gensim's to define.
-    if model.max_vocab_size or overrides(model, ["_scan_vocab"]):
-        sentences = model._encoded or (EncodedCorpus(corpus) if is_stored(corpus) else corpus)
+    if not is_spread(corpus) and (model.max_vocab_size or overrides(model, ["_scan_vocab"])):
+        sentences = model._encoded or (read(corpus) if is_stored(corpus) else corpus)
         return stock.Word2Vec.scan_vocab(model, sentences, None, progress_per, None, trim_rule)
     if not (model._constructing or is_stored(corpus)) and file_of(corpus) is None:
         corpus = _tolerate_strings(corpus)
-    text = model._encoded or EncodedCorpus(corpus, replay=False)
+    text = model._encoded or read(corpus, replay=False)
     model.raw_vocab = defaultdict(int, zip(text.words, text.counts.tolist(), strict=True))
     figures = len(text.words), text.tokens, text.sentences
     logger.info("collected %i word types from a corpus of %i raw words and %i sentences", *figures)

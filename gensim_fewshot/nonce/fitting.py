@@ -1,17 +1,14 @@
 """Fit on one text, choose between the new fit and the old, and calibrate the winner."""
 
 import logging
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 from .._util.jit import Array
-from .._util.threads import parallel, working
+from .._util.threads import working
 from ..corpus.matched import MatchedCorpus
 from ..reports import FitReport
 from . import adapter, alacarte, mixer, reach, slots
 from .evidence import new_parts, sources_of
-from .evidence.affixes import speller_of
 from .evidence.source import SOURCES
 from .guesser import Guesser
 from .memory import Memory
@@ -118,10 +115,7 @@ def _fit_learned(study: Study, space: Space, plain: Fit, start: Fit, rivals: Arr
     if "slots" in fit:
         fit = fit.plus(*slots.refresh(fit, space))
     elif not start and "slots" in study.settings.adapter.blocks:
-        # The affix rules are needed later, and can be worked out meanwhile.
-        jobs: list[Callable[[], Any]] = [lambda: slots.learn(study, space)]
-        jobs += [lambda: speller_of(space, Fit())] * ("affixes" in fit)
-        fit = fit.plus(*parallel(lambda job: job(), jobs)[0])
+        fit = fit.plus(*slots.learn(study, space))
     fit = fit.plus(adapter.learn(fit, space, training, rivals, study.budget))
     fit = fit.plus(*(source.learn(study, space, fit, start) for source in sources_of(fit)))
     if not start:

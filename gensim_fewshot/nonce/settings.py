@@ -69,3 +69,6 @@ class Settings:
     check_disguises: tuple[float, ...] = (0.35, 0.15, 0.05)
     margin: float = 2  # standard errors by which a new fit must win
     skill: float = 0.7  # a median rank above this share of other words' counts as chance
+
+    def episodes(self, tokens: float, effort: float) -> int:
+        return min(int(effort * tokens / self.tokens_per_episode), self.max_episodes)

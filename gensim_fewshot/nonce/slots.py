@@ -6,6 +6,7 @@ values are words: here, some that have stood in that place. The adapter reads th
 
 from collections.abc import Iterable
 from dataclasses import asdict, replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from .._util.linalg import add_scaled, main_axes, top_k, unit
 from ..corpus.chunks import Chunk, offsets, runs, spans
 from ..corpus.contexts import Contexts, locate_slots, pick_slots
 from ..corpus.cues import AROUND, cue_bin
+from ..corpus.passes import sample, with_dice
 from .parts import Fit, Part
 from .settings import SlotSettings
 from .space import Space
@@ -24,7 +26,7 @@ BLOCKS = ("one-word slots", "two-word slots")
 _CUES = AROUND + 1
 _BUCKETS = 2**31
 _BITS = 16  # of a filler's number
-_PIECE = 2**20  # events packed at a time
+_SHARES = 64  # of the bins, which are packed apart
 
 
 class Table(NamedTuple):
@@ -100,8 +102,7 @@ def learn(study: Study, space: Space) -> list[Part]:
     chances = np.zeros(len(counts), np.float32)
     chances[rows] = cap / counts[rows]
     events = _events(study.text.chunks(study.usable), chances, rows, space, study.random)
-    cuts = np.unique(np.searchsorted(events, events[_PIECE::_PIECE] >> _BITS << _BITS))
-    pieces = [_pack(piece, settings, study.random) for piece in np.split(events, cuts)]
+    pieces = with_dice(partial(_pack, settings), events, int(study.random.integers(2**62)))
     keys, lengths, fillers, times = map(np.concatenate, zip(*pieces, strict=True))
 
     units = unit(space.rows(rows[: len(space.sound)]))
@@ -147,22 +148,30 @@ def purged(fit: Fit) -> list[Part]:
 
 def _events(
     chunks: Iterable[Chunk], chances: Array, rows: Array, space: Space, random: np.random.Generator
-) -> Array:
-    """A cue's bin and its filler's number in each integer, sorted."""
+) -> list[list[Array]]:
+    """A cue's bin and its filler's number in each integer, in shares by the range of the bin."""
     numbers = np.zeros(len(chances), np.int64)
     numbers[rows] = np.arange(len(rows))
-    hashes, found = space.hashes(np.arange(len(chances))), [np.zeros(0, np.int64)]
-    for ids, bounds in chunks:
-        slots = pick_slots(ids, chances, random)
-        bins = _cue_bins(ids, locate_slots(slots, bounds), hashes)
-        found.append((bins << _BITS | numbers[ids[slots], None])[bins >= 0])
-    events = np.concatenate(found)
-    events.sort()
-    return events
+    hashes = space.hashes(np.arange(len(chances)))
+    found = sample(chunks, partial(_chunk_events, chances, numbers, hashes), random)
+    return [[each[share] for each in found] for share in range(_SHARES)]
 
 
-def _pack(events: Array, settings: SlotSettings, random: np.random.Generator) -> tuple[Array, ...]:
+def _chunk_events(
+    chances: Array, numbers: Array, hashes: Array, chunk: Chunk, random: np.random.Generator
+) -> list[Array]:
+    slots = pick_slots(chunk.ids, chances, random)
+    bins = _cue_bins(chunk.ids, locate_slots(slots, chunk.bounds), hashes)
+    events = np.sort((bins << _BITS | numbers[chunk.ids[slots], None])[bins >= 0])
+    cuts = np.arange(1, _SHARES) * (_BUCKETS // _SHARES) << _BITS
+    return np.split(events, np.searchsorted(events, cuts))
+
+
+def _pack(
+    settings: SlotSettings, share: list[Array], random: np.random.Generator
+) -> tuple[Array, ...]:
     """The keys of the slots that have enough fillers, their sizes, and their entries."""
+    events = np.sort(np.concatenate(share))
     firsts, counts = runs(events)
     pairs = events[firsts]
     starts, sizes = runs(pairs >> _BITS)

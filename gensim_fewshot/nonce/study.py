@@ -41,8 +41,7 @@ class Study:
         self.usable, self._effort = space.shares > 0, effort
         self.counts = text.counts[: len(self.usable)] * self.usable
         self.tokens = int(self.counts.sum())
-        episodes = int(effort * self.tokens / settings.tokens_per_episode)
-        self.budget = min(episodes, settings.max_episodes)
+        self.budget = settings.episodes(self.tokens, effort)
         worth = np.minimum(self.counts / settings.well_trained, 1) ** 1.5
         self.max_contexts = settings.max_contexts * np.clip(effort, 1, 3)
         most = min(3 * self.budget + 1000, self.max_contexts)

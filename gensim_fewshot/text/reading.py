@@ -8,7 +8,9 @@ import lzma
 import os
 import zipfile
 import zlib
+from collections import deque
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
@@ -21,6 +23,18 @@ PathLike = str | os.PathLike[str]
 
 _BLOCK = 2**18
 MAX_TOKEN_BYTES = 2**20
+
+
+@dataclass(frozen=True)
+class Span:
+    """The lines of a file that start at a byte from `start` up to `end`. It serves as a path."""
+
+    path: str
+    start: int
+    end: int
+
+    def __fspath__(self) -> str:
+        return self.path
 
 
 def is_path(source: object) -> bool:
@@ -77,6 +91,26 @@ def list_files(source: PathLike) -> list[PathLike]:
     return sorted(found.values(), key=Path)
 
 
+def size_of(path: PathLike) -> int | None:
+    """None unless it is a file on this machine."""
+    if isinstance(path, Span):
+        return path.end - path.start
+    return os.path.getsize(path) if os.path.isfile(path) else None
+
+
+def cut_files(paths: Iterable[PathLike], encoding: str, size: int) -> Iterator[PathLike]:
+    """Cut files into spans of `size` bytes, where such a span can be read without the rest."""
+    packed = (*get_supported_extensions(), ".zip")
+    for path in paths:
+        name, length = os.fspath(path), size_of(path) or 0
+        if length <= size or name.lower().endswith(packed) or _codec(encoding).name != "utf-8":
+            yield path
+        else:
+            first = path.start if isinstance(path, Span) else 0
+            for start in range(first, first + length, size):
+                yield Span(name, start, min(start + size, first + length))
+
+
 @contextlib.contextmanager
 def open_bytes(source: Any, unzip: bool = True) -> Iterator[IO[bytes]]:
     """Open a file, compressed or not. A stream is read as it is, and left open."""
@@ -113,17 +147,38 @@ def _unzipped(file: IO[bytes], name: str) -> IO[bytes]:
         raise ValueError(f"Cannot read the zip archive {name} ({error}). Unzip it.") from None
 
 
-def read_text(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:
-    """Yield a file's text in pieces, without a byte order mark."""
+def _codec(encoding: str) -> codecs.CodecInfo:
     try:
         "".encode(encoding)
-        decoder = codecs.getincrementaldecoder(encoding)()
+        return codecs.lookup(encoding)
     except LookupError:
         raise ValueError(f"There is no text encoding called {encoding!r}.") from None
-    line, mark = 1, "\ufeff"
+
+
+def _pieces(file: IO[bytes], path: PathLike) -> Iterator[bytes]:
+    """The bytes of a file or a span, and then an empty piece."""
+    if not isinstance(path, Span):
+        yield from iter(lambda: file.read(_BLOCK), b"")
+    else:
+        data = b"\n"
+        if path.start:
+            data = b""
+            file.seek(path.start - 1)
+        while not data.endswith(b"\n") and file.tell() < path.end:  # the span before has this line
+            data = file.readline(_BLOCK) or b"\n"
+        if file.tell() < path.end:
+            while data and ((left := path.end - file.tell()) > 0 or not data.endswith(b"\n")):
+                if data := file.read(min(left, _BLOCK)) if left > 0 else file.readline(_BLOCK):
+                    yield data
+    yield b""
+
+
+def read_text(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:
+    """Yield a file's text in pieces, without a byte order mark."""
+    decoder = _codec(encoding).incrementaldecoder()
+    line, mark = 1, "" if isinstance(path, Span) and path.start else "\ufeff"
     with open_bytes(path) as file:
-        while True:
-            data = file.read(_BLOCK)
+        for data in _pieces(file, path):
             try:
                 text = decoder.decode(data, not data)
             except UnicodeDecodeError as error:
@@ -134,8 +189,6 @@ def read_text(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:
                 raise EncodingError.at(fault, path, line)
             yield text.removeprefix(mark)
             line, mark = line + text.count("\n"), "" if text else mark
-            if not data:
-                return
 
 
 def to_blocks(texts: Iterable[str], name: str = "The text") -> Iterator[bytes]:
@@ -156,7 +209,12 @@ def to_blocks(texts: Iterable[str], name: str = "The text") -> Iterator[bytes]:
 
 
 def read_blocks(path: PathLike, encoding: str = "utf-8") -> Iterator[bytes]:
-    return to_blocks(read_text(path, encoding), name_of(path))
+    try:
+        yield from to_blocks(read_text(path, encoding), name_of(path))
+    except ValueError:
+        if isinstance(path, Span):  # meet the fault again, counting lines from the file's start
+            deque(read_blocks(path.path, encoding), 0)
+        raise
 
 
 def all_lines(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:

@@ -4,15 +4,23 @@ A word also predicts four cues: the word before, the word after, the two before 
 Each is hashed into one of `buckets` bins, and only the commonest bins get an output row.
 """
 
+import operator
+from collections import deque
 from collections.abc import Iterable
+from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from .._util.jit import Array, helper, kernel
+from .._util.threads import stream
 from ..corpus.chunks import Chunk
 from ..corpus.cues import cue_bin
-from .sampling import alias_table, keep_thresholds
+from ..corpus.passes import Scattered, batched, fold
+from .sampling import ALL, alias_table, keep_thresholds
+from .simd import count_one, prefetch
 
 MAX_BUCKETS = 2**30
 MIN_COUNT = 10  # a rarer bin is not trained enough to teach a word anything
@@ -66,21 +74,34 @@ def _list_bins(ids: Array, bounds: Array, hashes: Array, buckets: int, bins: Arr
     return found
 
 
-def _count_bins(chunks: Iterable[Chunk], hashes: Array, buckets: int) -> tuple[Array, Array]:
-    """The bins that occur MIN_COUNT times or more, in order, and their counts."""
-    counts, waiting = None, [np.zeros(0, np.int32)]
-    for chunk in chunks:
-        bins = np.empty(CUES * len(chunk.ids), np.int32)
-        waiting.append(bins[: _list_bins(*chunk, hashes, buckets, bins)])
-        if counts is None and sum(map(len, waiting)) > buckets // 8:
-            counts = np.zeros(buckets, np.uint32)  # slower to clear than a short text is to sort
-        while counts is not None and waiting:
-            np.add.at(counts, waiting.pop(), np.uint32(1))
-    if counts is None:
-        bins, totals = np.unique(np.concatenate(waiting), return_counts=True)
-        return bins[totals >= MIN_COUNT], totals[totals >= MIN_COUNT]
-    common = np.flatnonzero(counts >= MIN_COUNT)
-    return common, counts[common].astype(np.int64)
+def list_bins(chunk: Chunk, hashes: Array, buckets: int) -> Array:
+    bins = np.empty(CUES * len(chunk.ids), np.int32)
+    return bins[: _list_bins(*chunk, hashes, buckets, bins)]
+
+
+@kernel
+def _tally(bins: Array, counts: Array) -> None:
+    for i in range(len(bins)):
+        prefetch(counts, bins[min(i + 24, len(bins) - 1)], 0)
+        count_one(counts, bins[i])
+
+
+def _count_bins(
+    hashes: Array, buckets: int, least: int, chunks: Iterable[Chunk], shard: int
+) -> sparse.csr_array:
+    """One row, with the count of each bin that occurs `least` times or more."""
+    chunks = iter(chunks)
+    start = next(batched(chunks, long := buckets // 32 + 1), [])
+    if sum(len(chunk.ids) for chunk in start) < long:  # quicker to sort than a table is to clear
+        found = [list_bins(chunk, hashes, buckets) for chunk in start]
+        bins, totals = np.unique(np.concatenate([np.zeros(0, int), *found]), return_counts=True)
+        bins, totals = bins[totals >= least], totals[totals >= least]
+    else:
+        counts = np.zeros((buckets, 1), np.uint32)
+        deque(stream(lambda c: _tally(list_bins(c, hashes, buckets), counts), chain(start, chunks)))
+        bins = np.flatnonzero(counts >= least)
+        totals = counts[bins, 0].astype(np.int64)
+    return sparse.csr_array((totals, bins.astype(np.int32), [0, len(bins)]), (1, buckets))
 
 
 @kernel
@@ -92,7 +113,9 @@ def _fill_slots(bins: Array, keep: Array, slots: Array) -> None:
 
 def grow_table(table: CueTable, chunks: Iterable[Chunk], hashes: Array, buckets: int) -> CueTable:
     """Count the cues of a text, and give rows to the commonest bins. Trained rows are kept."""
-    bins, counts = _count_bins(chunks, hashes, buckets)
+    least = 1 if isinstance(chunks, Scattered) else MIN_COUNT  # the shards' counts may add up
+    found = fold(chunks, partial(_count_bins, hashes, buckets, least), operator.add)
+    bins, counts = (each[found.data >= MIN_COUNT] for each in (found.indices, found.data))
     _, old, seen = np.intersect1d(table.bins, bins, assume_unique=True, return_indices=True)
     room = max(0, min(len(hashes), MAX_ROWS) - len(table.bins))
     new = np.delete(np.arange(len(bins)), seen)
@@ -106,10 +129,25 @@ def grow_table(table: CueTable, chunks: Iterable[Chunk], hashes: Array, buckets:
     return CueTable(np.concatenate([table.bins, bins[new]])[order], all_counts[order], vectors)
 
 
+def rows_among(table: CueTable, bins: Array) -> Array:
+    """The rows of those bins that have one, and a few more. It needs no index of the table."""
+    marks = np.zeros(2**18, bool)
+    marks[bins & (len(marks) - 1)] = True
+    return np.flatnonzero(marks.take(table.bins & (len(marks) - 1)))
+
+
 def index_cues(
-    table: CueTable, hashes: Array, counts: Array, buckets: int, exponent: float
+    table: CueTable,
+    hashes: Array,
+    counts: Array,
+    buckets: int,
+    noise: Array,
+    words: Array | slice = ALL,
+    rows: Array | slice = ALL,
 ) -> CueIndex:
-    keep = np.maximum(keep_thresholds(counts, TARGET_SAMPLE), np.uint32(LEAST_KEPT * (2**32 - 1)))
-    slots = np.zeros((4 << len(table.bins).bit_length(), 3), np.uint32)
-    _fill_slots(np.array(table.bins), keep_thresholds(table.counts, SAMPLE), slots)
-    return CueIndex(hashes, keep, buckets, slots, alias_table(table.counts ** float(exponent)))
+    """For some `words`, which have `hashes`, and some `rows`, which have `noise` as weights."""
+    keep = keep_thresholds(counts, TARGET_SAMPLE, words)
+    keep, bins = np.maximum(keep, np.uint32(LEAST_KEPT * (2**32 - 1))), np.array(table.bins[rows])
+    slots = np.zeros((4 << len(bins).bit_length(), 3), np.uint32)
+    _fill_slots(bins, keep_thresholds(table.counts, SAMPLE, rows), slots)
+    return CueIndex(hashes, keep, buckets, slots, alias_table(noise))

@@ -1,16 +1,17 @@
 """Run the kernel over one pass of a text, on several threads."""
 
 import contextlib
-import queue
 import threading
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import astuple, dataclass
 from typing import Any
 
 import numpy as np
 
+from .._util.jit import Array
+from .._util.threads import stream
 from ..corpus.chunks import Chunk
-from .kernel import AHEAD, RUN, Rules, Scratch, train_chunk
+from .kernel import AHEAD, NODES, RUN, Rules, Scratch, train_chunk
 from .plan import Kept, Plan, noise_period
 from .schedule import Schedule
 from .simd import LANES
@@ -28,12 +29,15 @@ class Tally:
     jobs: int = 0
     loss: float = 0.0
 
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+
 
 class Worker:
     """What one thread needs to itself."""
 
     def __init__(
-        self, number: int, weights: list[Weights], rules: Rules, schedule: Schedule
+        self, number: int, weights: Sequence[Weights], rules: Rules, schedule: Schedule
     ) -> None:
         self.number, self.schedule = number, schedule
         self.tables = [each.table(number) for each in weights]  # the inputs, then the outputs
@@ -71,6 +75,19 @@ class Worker:
         return count, loss
 
 
+def weights_for(kind: int, matrix: Array, common: int, threads: int) -> Weights:
+    """A working copy of the inputs (kind 0) or of an output matrix. `common` words are busy."""
+    hot, last = common * (threads > 1), len(matrix) - 1
+    # The top of a tree has the last rows.
+    busy = range(max(last - hot, 0), max(last, 0)) if kind == NODES + 1 else range(hot)[: last + 1]
+    return Weights(matrix, busy, threads)
+
+
+def make_workers(weights: Sequence[Weights], rules: Rules, threads: int) -> list[Worker]:
+    schedule = Schedule(threads)
+    return [Worker(number, weights, rules, schedule) for number in range(threads)]
+
+
 def run_epoch(
     chunks: Iterable[Chunk],
     workers: list[Worker],
@@ -78,52 +95,25 @@ def run_epoch(
     random: np.random.Generator,
     report: Callable[[Tally], None],
 ) -> Tally:
-    """Read in this thread while the workers train.
+    """Read in this thread while the workers train."""
+    tally, free, own = Tally(), workers[::-1], threading.local()
 
-    An error on either side, or Ctrl-C, comes out of this call once the jobs under way have ended.
-    """
-    tally, under_way = Tally(), 0
-    jobs: queue.SimpleQueue[tuple[Chunk, tuple[float, float], int] | None] = queue.SimpleQueue()
-    results: queue.SimpleQueue[tuple[int, float] | BaseException] = queue.SimpleQueue()
-
-    def work(worker: Worker) -> None:
-        while job := jobs.get():
-            try:
-                results.put(worker.train(*job))
-            except BaseException as error:
-                results.put(error)
-
-    def collect(most: int) -> None:
-        nonlocal under_way
-        while under_way > most:
-            if isinstance(result := results.get(), BaseException):
-                raise result
-            under_way -= 1
-            tally.kept_words, tally.loss = tally.kept_words + result[0], tally.loss + result[1]
-            report(tally)
-
-    # Plain threads, because an executor refuses work once the main thread has ended.
-    threads: list[threading.Thread] = []
-    try:
+    def jobs() -> Iterator[Any]:
         for chunk in chunks:
-            if len(threads) < len(workers):
-                thread = threading.Thread(target=work, args=[workers[len(threads)]], daemon=True)
-                thread.start()
-                threads.append(thread)
             start = alpha_at(tally)
             tally.sentences += len(chunk.bounds) - 1
             tally.raw_words += len(chunk.ids)
             tally.jobs += 1
-            jobs.put((chunk, (float(start), float(alpha_at(tally))), int(random.integers(2**62))))
-            under_way += 1
-            collect(2 * len(workers))
-        collect(0)
-    finally:
-        with contextlib.suppress(queue.Empty):
-            while True:
-                jobs.get_nowait()
-        for _ in workers:
-            jobs.put(None)
-        for thread in threads:
-            thread.join()
+            yield chunk, (float(start), float(alpha_at(tally))), int(random.integers(2**62))
+
+    def train(job: Any) -> tuple[int, float]:
+        if not hasattr(own, "worker"):  # a thread keeps to one, whose rows are in its core's cache
+            own.worker = free.pop()
+        return own.worker.train(*job)
+
+    workers[0].schedule.restart()
+    with contextlib.closing(stream(train, jobs(), len(workers))) as results:
+        for kept, loss in results:
+            tally.kept_words, tally.loss = tally.kept_words + kept, tally.loss + loss
+            report(tally)
     return tally

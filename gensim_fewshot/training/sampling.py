@@ -6,23 +6,35 @@ import numpy as np
 
 from .._util.jit import Array, below, helper, kernel
 
+ALL = slice(None)
 _ALWAYS = 2**32 - 1
+_EDGES = np.unique((1.03 ** np.arange(800)).astype(np.int64)) - 1
 
 
-def keep_thresholds(counts: Array, sample: float) -> Array:
+def keep_thresholds(counts: Array, sample: float, some: Array | slice = ALL) -> Array:
     """gensim's `sample_int`: an occurrence is kept when 32 random bits are at most this."""
     if not sample:
-        return np.full(len(counts), _ALWAYS, np.uint32)
+        return np.full(len(counts[some]), _ALWAYS, np.uint32)
     limit = sample * counts.sum() if sample < 1 else int(sample * (3 + np.sqrt(5)) / 2)
-    counts = np.maximum(counts, 1)
+    counts = np.maximum(counts[some], 1)
     share = (np.sqrt(counts / limit) + 1) * (limit / counts)
     return np.asarray(np.minimum(share, 1.0) * _ALWAYS, np.uint32)
 
 
 def has_long_tail(counts: Array) -> bool:
     """Whether most words are rare, and far rarer than the average, as in a long text."""
-    median = np.median(counts)
-    return bool(median <= 30 and counts.mean() >= 6 * median)
+    return bool(2 * np.count_nonzero(counts <= int(min(counts.mean() / 6, 30))) > len(counts))
+
+
+def draw_sorted(counts: Array, exponent: float, luck: Array) -> Array:
+    """Turn numbers in [0, 1) into items, by a power of their counts, which are in order.
+
+    Items within 3% of each other in rank count as equal, which spares a pass over them all.
+    """
+    edges = np.append(_EDGES[len(counts) > _EDGES], len(counts))
+    weights = counts[(edges[:-1] + edges[1:]) // 2] ** exponent * np.diff(edges)
+    total = np.append(0, weights.cumsum())
+    return np.minimum(np.interp(luck * total[-1], total, edges).astype(np.int64), len(counts) - 1)
 
 
 def alias_table(weights: Array) -> Array:

@@ -91,6 +91,17 @@ def prefetch(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
 
 
 @intrinsic
+def count_one(typing: Any, counts: Any, index: Any) -> Any:
+    """counts[index] += 1, which other threads may be doing too."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        start = context.make_array(signature.args[0])(context, builder, args[0]).data
+        builder.atomic_rmw("add", builder.gep(start, [args[1]]), _INT(1), "monotonic")
+
+    return types.void(counts, types.intp), build
+
+
+@intrinsic
 def spread(typing: Any, value: Any) -> Any:
     """Put one number in every lane."""
 

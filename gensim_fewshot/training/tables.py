@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._util.jit import Array, helper
+from .._util.threads import slices
 from .simd import LANES
 
 LINE = 16  # floats in a cache line
@@ -43,6 +44,13 @@ class Weights:
         self.rows = aligned_zeros(height + 2 * len(hot) * workers, width)
         self.matrix = self.rows[:height, :width]
         self.matrix[:] = original
+
+    def squeezed(self) -> Array:
+        """`matrix` without its padding, in the same memory. That is the end of this copy."""
+        result = self.rows.reshape(-1)[: self.matrix.size].reshape(self.matrix.shape)
+        for some in slices(len(result), 1024):
+            result[some] = self.matrix[some]
+        return result
 
     def table(self, worker: int) -> Table:
         private = len(self.matrix) + 2 * len(self.hot) * worker
