@@ -13,6 +13,7 @@ from typing_extensions import Self
 
 from ._util.jit import Array
 from ._util.progress import progress_bar
+from ._util.threads import working
 from .clusters import exchange
 from .clusters.bigrams import class_bigrams, count_bigrams, mutual_information
 from .clusters.merges import bit_strings, merge_order
@@ -76,6 +77,7 @@ class BrownClusters(Mapping[Any, str]):
         progress: bool | None = None,
         raw: bool | None = None,
         lowercase: bool = True,
+        workers: int | None = None,
     ) -> Self:
         """Cluster every word of a corpus, however rare.
 
@@ -92,6 +94,8 @@ class BrownClusters(Mapping[Any, str]):
         raw : bool, optional
             Whether to tokenise text as `Word2Vec.from_texts` does, with its `lowercase`, and not
             just at spaces. By default, strings are tokenised and files are not.
+        workers : int, optional
+            How many threads to use. By default, one for each core.
         """
         if not isinstance(n_clusters, int | np.integer) or not 1 <= n_clusters <= MAX_CLUSTERS:
             raise ValueError(f"n_clusters must be from 1 to {MAX_CLUSTERS:,}, not {n_clusters!r}.")
@@ -99,15 +103,16 @@ class BrownClusters(Mapping[Any, str]):
             raise ValueError(f"passes must be at least 1, not {passes}.")
         source = Source(corpus)
         source.lowercase = lowercase if (not source.files if raw is None else raw) else None
-        text = EncodedCorpus(source)
-        if not text.tokens:
-            raise ValueError("The corpus has no words to cluster.")
-        order = np.argsort(np.random.default_rng(seed).random(len(text.words)) - text.counts)
-        bigrams = count_bigrams(text.chunks(np.argsort(order).astype(np.int32)), len(order))
-        size = min(int(n_clusters), len(order))
-        classes = exchange.cluster(bigrams, size, passes, progress)
-        table = class_bigrams(bigrams, classes, size)
-        paths = bit_strings(progress_bar(merge_order(table), "merging", size - 1, progress))
+        with working(workers):
+            text = EncodedCorpus(source)
+            if not text.tokens:
+                raise ValueError("The corpus has no words to cluster.")
+            order = np.argsort(np.random.default_rng(seed).random(len(text.words)) - text.counts)
+            bigrams = count_bigrams(text.chunks(np.argsort(order).astype(np.int32)), len(order))
+            size = min(int(n_clusters), len(order))
+            classes = exchange.cluster(bigrams, size, passes, progress)
+            table = class_bigrams(bigrams, classes, size)
+            paths = bit_strings(progress_bar(merge_order(table), "merging", size - 1, progress))
 
         words = [text.words[i] for i in order.tolist()]
         labels = dict(zip(words, [paths[c] for c in classes.tolist()], strict=True))

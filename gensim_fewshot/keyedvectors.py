@@ -10,6 +10,7 @@ from typing_extensions import Self
 
 from ._util.jit import Array
 from ._util.linalg import row_norms, unit
+from ._util.threads import working
 from .corpus.inputs import Corpus
 from .evaluation import datasets, fewshot
 from .files import gensim_format, schema
@@ -68,6 +69,7 @@ class KeyedVectors(stock.KeyedVectors):
         encoder: PathLike | Literal[False] | None = None,
         memory_size: int = memory.DEFAULT_SIZE,
         seed: int = 1,
+        workers: int | None = None,
     ) -> FitReport:
         """Learn from text how to guess words for vectors trained elsewhere. No vector changes.
 
@@ -80,9 +82,12 @@ class KeyedVectors(stock.KeyedVectors):
             A masked language model, by its name on the Hugging Face hub or its folder, to read the
             sentences of every later guess. It needs no corpus, but needs the `encoder` extra.
             False stops the use of one.
+        workers : int, optional
+            How many threads to use. By default, one for each core.
         """
         memory.check_size(memory_size)
-        return fits.fit_memory(self, corpus, encoder, memory_size, seed)
+        with working(workers):
+            return fits.fit_memory(self, corpus, encoder, memory_size, seed)
 
     @reads
     def infer_nonce(
@@ -165,6 +170,7 @@ class KeyedVectors(stock.KeyedVectors):
         words: Iterable[Any] | PathLike | None = None,
         method: str = "learned",
         use_spelling: bool = True,
+        workers: int | None = None,
     ) -> list[Any]:
         """Add every word that a corpus has `min_count` times and the model lacks.
 
@@ -177,7 +183,8 @@ class KeyedVectors(stock.KeyedVectors):
         words : iterable or path, optional
             Add only these words and phrases. A file has one on each line.
         """
-        return unknown_words.add(self, corpus, min_count, words, method, use_spelling)
+        with working(workers):
+            return unknown_words.add(self, corpus, min_count, words, method, use_spelling)
 
     @reads
     def explain_nonce(
@@ -325,13 +332,15 @@ class KeyedVectors(stock.KeyedVectors):
         *,
         rare_count: int = 22,
         counts: Mapping[Any, int] | Corpus | None = None,
+        workers: int | None = None,
     ) -> RareWordReport:
         """Estimate each rare word afresh, from its vector, its contexts and its spelling.
 
         Fits the vectors on `corpus` first, if they have not been. `counts` is as for `smooth_rare`,
         and is not needed if `corpus` is the training text.
         """
-        return rare_words.refit(self, corpus, rare_count, counts)
+        with working(workers):
+            return rare_words.refit(self, corpus, rare_count, counts)
 
     def evaluate_fewshot(
         self,

@@ -28,7 +28,7 @@ def _controller() -> Any:
 
 
 @contextlib.contextmanager
-def one_blas_thread() -> Iterator[None]:
+def _one_blas_thread() -> Iterator[None]:
     """After each product, BLAS's idle threads spin for a while on cores that others could use."""
     with _LOCK:
         _holders.append(_holders[0] if _holders else _controller().limit(limits=1, user_api="blas"))
@@ -53,7 +53,7 @@ def working(workers: int | None = None) -> Iterator[None]:
     cores = len(affinity(0)) if affinity else os.cpu_count() or 1
     before = _WORKERS.set(min(workers or _WORKERS.get() or cores, cores))
     try:
-        with one_blas_thread():
+        with _one_blas_thread():
             yield
     finally:
         _WORKERS.reset(before)

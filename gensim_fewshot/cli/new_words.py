@@ -28,6 +28,7 @@ Names = tuple[str, ...]
 @options.spelling
 @options.like
 @click.option("--replace", is_flag=True, help="Let WORD be one that has a vector.")
+@options.workers
 def add(model: Path, word: str | None, sentences: Names, corpus: Names, **how: Any) -> None:
     """Add WORD from its spelling and any SENTENCES, or every unknown word of a corpus."""
     if (word is None) != bool(corpus):
@@ -56,9 +57,10 @@ def add(model: Path, word: str | None, sentences: Names, corpus: Names, **how: A
             text += f"\n{used:,} sentence(s) used, {found.skipped:,} skipped" * bool(sentences)
         else:
             terms = TextFiles(words, column, given("encoding")) if words else None
-            result = {
-                "added": (added := wv.add_unknown_words(texts, min_count, words=terms, **how))
-            }
+            added = wv.add_unknown_words(
+                texts, min_count, words=terms, workers=given("workers"), **how
+            )
+            result = {"added": added}
             text = f"{len(added):,} words: {', '.join(map(printable, added[:8]))}".rstrip(": ")
     show(result, f"added {text}")
 
@@ -76,6 +78,7 @@ def _as_key(wv: Any, word: str) -> Any:
 @options.corpus(False)
 @click.option("--encoder", help="A masked language model: its name on the hub, or its folder.")
 @click.option("--no-encoder", is_flag=True, help="Stop using the model's encoder.")
+@options.workers
 @options.output
 def fit(model: Path, corpus: Names, encoder: str | None, no_encoder: bool) -> None:
     """Learn from a text, an encoder or both how to add words to vectors trained elsewhere."""
@@ -91,7 +94,9 @@ def fit(model: Path, corpus: Names, encoder: str | None, no_encoder: bool) -> No
         )
     texts = options.files(corpus)
     with editing(model) as wv:
-        report = wv.fit_memory(texts, encoder=False if no_encoder else encoder)
+        report = wv.fit_memory(
+            texts, encoder=False if no_encoder else encoder, workers=given("workers")
+        )
     show(report)
 
 

@@ -16,9 +16,10 @@ COUNT = click.IntRange(min=1)
 
 
 def check_texts(context: click.Context, option: click.Parameter, names: Sequence[str]) -> Any:
-    """Each is a file, a folder or a pattern."""
+    """Each is a file, a folder, a pattern or a URL."""
     for name in names:
-        if not (os.path.exists(name) or glob.glob(os.path.expanduser(name), recursive=True)):
+        found = "://" in name or os.path.exists(name)
+        if not (found or glob.glob(os.path.expanduser(name), recursive=True)):
             raise click.BadParameter(f"File {name!r} does not exist.")
     return names
 
@@ -78,6 +79,7 @@ def files(names: Sequence[str], main: bool = True) -> Any:
 _SPELLING = "--spelling/--no-spelling", "use_spelling"
 spelling = click.option(*_SPELLING, default=True, help="Use the spelling.")
 like = click.option("--like", multiple=True, help="A known word of the same kind. May be repeated.")
+workers = _shared("--workers", type=COUNT, help="How many threads.  [default: one a core]")
 overwrite = _shared("--overwrite", is_flag=True, help="Replace existing files.")
 as_json = _shared("--json", is_flag=True, help="Print the result as JSON.")
 

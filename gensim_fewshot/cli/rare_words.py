@@ -17,6 +17,7 @@ counts_option = options.text_option("--counts", "The training text, to count wor
 @options.training_text
 @click.option("--clusters", type=COUNT, default=2000, help="How many to make.")
 @click.option("--seed", type=click.IntRange(min=0), default=1)
+@options.workers
 @options.output
 def cluster(corpus: tuple[str, ...], clusters: int, seed: int) -> None:
     """Make Brown clusters of CORPUS, in wcluster's paths format."""
@@ -24,7 +25,7 @@ def cluster(corpus: tuple[str, ...], clusters: int, seed: int) -> None:
     from .models import check_output
 
     check_output(given("output"), re.escape(TABLE_SUFFIX))
-    how = {"raw": given("raw"), "lowercase": given("lowercase")}
+    how = {name: given(name) for name in ("raw", "lowercase", "workers")}
     found = BrownClusters.fit(options.files(corpus), clusters, seed=seed, **how)
     found.save(given("output"))
     size, bits = len(set(found.values())), found.mutual_information
@@ -54,6 +55,7 @@ def smooth(model: Path, counts: tuple[str, ...], **settings: Any) -> None:
 @options.corpus()
 @rare_option
 @counts_option
+@options.workers
 @options.output
 def refit(model: Path, corpus: tuple[str, ...], counts: tuple[str, ...], rare_count: int) -> None:
     """Estimate rare words afresh, from their contexts and spelling."""
@@ -61,5 +63,7 @@ def refit(model: Path, corpus: tuple[str, ...], counts: tuple[str, ...], rare_co
 
     text, counted = options.files(corpus), options.files(counts, main=False)
     with editing(model) as wv:
-        report = wv.refit_rare(text, rare_count=rare_count, counts=counted)
+        report = wv.refit_rare(
+            text, rare_count=rare_count, counts=counted, workers=given("workers")
+        )
     show(report)

@@ -1,6 +1,8 @@
 """Commands that train a model."""
 
+import contextlib
 import time
+from collections.abc import Iterator
 from typing import Any
 
 import click
@@ -67,8 +69,9 @@ def demo() -> None:
 @click.option("--workers", type=COUNT, default=3)
 @click.option("--seed", type=click.IntRange(0, 2**32 - 1), default=1)
 @click.option("--plain", is_flag=True, help="Only word2vec: no bigram cues, and nothing fitted.")
-def train(corpus: tuple[str, ...], plain: bool, **settings: Any) -> None:
-    """Train a model on CORPUS: files, folders or patterns.
+@click.option("--scheduler", metavar="ADDRESS", help="Train on the workers of this Dask scheduler.")
+def train(corpus: tuple[str, ...], plain: bool, scheduler: str | None, **settings: Any) -> None:
+    """Train a model on CORPUS: files, folders, patterns or URLs.
 
     Without --raw, each line is a sentence, with its tokens separated by spaces.
     """
@@ -81,10 +84,11 @@ def train(corpus: tuple[str, ...], plain: bool, **settings: Any) -> None:
         settings |= {"bigram_buckets": 0, "memory_size": 0}
     files = options.files(corpus)
     try:
-        if given("raw"):
-            model = Word2Vec.from_texts(files, given("lowercase"), **settings)
-        else:
-            model = Word2Vec(corpus_file=files, **settings)
+        with _connected(scheduler) as client:
+            if given("raw"):
+                model = Word2Vec.from_texts(files, given("lowercase"), client=client, **settings)
+            else:
+                model = Word2Vec(corpus_file=files, client=client, **settings)
     except EmptyVocabularyError:
         least = settings["min_count"]
         problem = f"No word occurs {least} times in {', '.join(corpus):.200}"
@@ -99,3 +103,19 @@ def train(corpus: tuple[str, ...], plain: bool, **settings: Any) -> None:
         )
     result = {"words": len(model.wv), "tokens": model.corpus_total_words}
     show(result, "trained {words:,} words on {tokens:,} tokens".format(**result))
+
+
+@contextlib.contextmanager
+def _connected(scheduler: str | None) -> Iterator[Any]:
+    if scheduler is None:
+        yield None
+        return
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError:
+        raise ImportError('--scheduler needs the dask extra: pip install ".[dask]"') from None
+    with Client(scheduler) as client:
+        try:
+            yield client
+        except KilledWorker as error:
+            raise OSError(f"Workers keep dying, perhaps for lack of memory. {error}") from None

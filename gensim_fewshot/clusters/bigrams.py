@@ -1,13 +1,15 @@
 """Counts of adjacent words, kept sparse."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from .._util.jit import Array
+from .._util.threads import stream
 from ..corpus.chunks import Chunk
+from ..corpus.passes import batched
 
 _BATCH = 2**22  # tokens counted at a time; only distinct pairs outlive a batch
 
@@ -22,23 +24,18 @@ class Neighbours(NamedTuple):
 
 def count_bigrams(chunks: Iterable[Chunk], words: int) -> sparse.csr_array:
     """[a, b] is how often b follows a. The text is read as one sequence, as `wcluster` reads it."""
-    total = sparse.csr_array((words, words), dtype=np.int64)
-    batch = [np.zeros(0, np.int32)]
 
-    def flush() -> None:
-        nonlocal total
-        ids = np.concatenate(batch)
-        batch[:] = [ids[-1:]]
+    def texts() -> Iterator[Array]:
+        ids = np.zeros(0, np.int32)
+        for batch in batched(chunks, _BATCH):
+            yield (ids := np.concatenate([ids[-1:], *(chunk.ids for chunk in batch)]))
+
+    def count(ids: Array) -> sparse.csr_array:
         pairs, counts = np.unique(ids[:-1].astype(np.int64) * words + ids[1:], return_counts=True)
         starts = np.searchsorted(pairs, np.arange(words + 1) * words)
-        total = total + sparse.csr_array((counts, pairs % words, starts), total.shape)
+        return sparse.csr_array((counts, pairs % words, starts), (words, words))
 
-    for chunk in chunks:
-        batch.append(chunk.ids)
-        if sum(map(len, batch)) >= _BATCH:
-            flush()
-    flush()
-    return total
+    return sum(stream(count, texts()), sparse.csr_array((words, words), dtype=np.int64))
 
 
 def neighbours(matrix: sparse.csr_array) -> Neighbours:

@@ -3,8 +3,12 @@
 With N the class bigram counts and f(n) = n log n, the objective is, up to constants,
 sum f(N[a, b]) - sum f(row totals) - sum f(column totals). A word's move changes only the cells of
 the classes that it meets, so one word costs (classes that it meets) x (classes).
+
+Threads find the best class for each word of a batch. Those moves are then made in turn, each only
+if it still helps.
 """
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,9 +16,13 @@ from scipy import sparse
 
 from .._util.jit import Array, helper, kernel
 from .._util.progress import progress_bar
+from .._util.threads import allowed, parallel, slices
 from .bigrams import Neighbours, class_bigrams, neighbours
 
-_RUN = 2048  # words between looks at the progress bar and at Ctrl-C
+_LEAST, _MOST = (
+    64,
+    8192,
+)  # words in a batch. Rarer words change the tables less, so more go at once.
 
 
 class Tables(NamedTuple):
@@ -36,6 +44,13 @@ class Met(NamedTuple):
     classes: Array  # (side, i) for i < sizes[side]
     sizes: Array
     totals: Array  # (side,) all the word's bigrams, those with itself too
+
+
+class State(NamedTuple):
+    sides: tuple[Neighbours, Neighbours]
+    classes: Array  # by word
+    members: Array  # by class: how many words it has
+    tables: Tables
 
 
 def make_tables(table: Array) -> Tables:
@@ -107,68 +122,114 @@ def shift(tables: Tables, met: Met, loops: float, own: int, sign: int) -> None:
     tables.rounded[0, own, own] = tables.rounded[1, own, own] = tables.pairs[0, own, own]
 
 
+@helper
+def _without(
+    tables: Tables, met: Met, loops: float, own: int, side: int, other: int, c: int
+) -> Any:
+    """A cell as it would be without a word of class `own`."""
+    mine = (c == own) * met.counts[side, other] + (other == own) * met.counts[1 - side, c]
+    return np.float32(tables.pairs[side, other, c] - mine - (c == own and other == own) * loops)
+
+
 @kernel
-def score_classes(tables: Tables, met: Met, loops: float, gains: Array) -> None:
-    """gains[c] is the rise in the objective if a word that is in no class joins c."""
+def score_classes(
+    tables: Tables, met: Met, loops: float, own: int, first: int, gains: Array
+) -> None:
+    """gains[i] is the rise in the objective if a word, once out of class `own`, joins first + i."""
     size = len(gains)
-    for c in range(size):
-        gains[c] = 0
+    for i in range(size):
+        gains[i] = 0
     for side in range(2):
-        added, totals = np.float32(met.totals[side]), tables.totals[side]
+        added, totals = np.float32(met.totals[side]), tables.totals[side, first:]
         if added > 0:
-            for c in range(size):
-                gains[c] -= growth(np.float32(totals[c]), added)
+            for i in range(size):
+                gains[i] -= growth(
+                    np.float32(totals[i] - (first + i == own) * met.totals[side]), added
+                )
         for other in met.classes[side, : met.sizes[side]]:
-            added, row = np.float32(met.counts[side, other]), tables.rounded[side, other]
-            for c in range(size):
-                gains[c] += growth(row[c], added)
+            added, row = np.float32(met.counts[side, other]), tables.rounded[side, other, first:]
+            before = gains[own - first] if first <= own < first + size else np.float32(0)
+            if other == own:  # the word's own bigrams are all along this row
+                cells, mine = tables.pairs[side, other, first:], met.counts[1 - side, first:]
+                for i in range(size):
+                    gains[i] += growth(np.float32(cells[i] - mine[i]), added)
+            else:
+                for i in range(size):
+                    gains[i] += growth(row[i], added)
+            if first <= own < first + size:
+                cell = _without(tables, met, loops, own, side, other, own)
+                gains[own - first] = before + growth(cell, added)
     # The cell (c, c) takes both sides and the loops at once, and was counted a side at a time.
     for i in range(size if loops else met.sizes[0]):
-        c = i if loops else met.classes[0, i]
-        if c >= size:  # the class of unplaced words, which none may join
+        c = first + i if loops else met.classes[0, i]
+        if not first <= c < first + size:
             continue
-        cell = tables.rounded[0, c, c]
+        cell = _without(tables, met, loops, own, 0, c, c)
         after, before = np.float32(met.counts[0, c]), np.float32(met.counts[1, c])
         if before + loops > 0:
-            gains[c] += growth(cell + after, np.float32(before + loops))
+            gains[c - first] += growth(cell + after, np.float32(before + loops))
         if before > 0:
-            gains[c] -= growth(cell, before)
+            gains[c - first] -= growth(cell, before)
+
+
+@helper
+def _clear(met: Met) -> None:
+    for side in range(2):
+        for other in met.classes[side, : met.sizes[side]]:
+            met.counts[side, other] = 0
 
 
 @kernel
-def exchange(
-    words: Array,
-    sides: tuple[Neighbours, Neighbours],
-    classes: Array,
-    members: Array,
-    tables: Tables,
-    met: Met,
-    gains: Array,
-) -> None:
-    """Move each of `words` to its best class.
-
-    The classes to choose from are the first len(gains). A later one holds words still unplaced.
-    """
-    for word in words:
-        own = classes[word]
-        placed = own < len(gains)
-        if placed and members[own] == 1:
-            continue  # no class may become empty
-        loops = gather(word, sides, classes, met)
-        shift(tables, met, loops, own, -1)
-        score_classes(tables, met, loops, gains)
-        best = own if placed else 0
+def propose(state: State, words: Array, met: Met, gains: Array, choices: Array) -> None:
+    """Find each word's best among the first len(gains) classes. The next holds unplaced words."""
+    for i in range(len(words)):
+        own: Any = np.int64(state.classes[words[i]])
+        loops = gather(words[i], state.sides, state.classes, met)
+        score_classes(state.tables, met, loops, own, 0, gains)
+        best = own if own < len(gains) else 0
         top = gains[best]
         for c in range(len(gains)):
             if gains[c] > top:
                 best, top = c, gains[c]
-        shift(tables, met, loops, best, 1)
-        classes[word] = best
-        members[own] -= 1
-        members[best] += 1
-        for side in range(2):
-            for other in met.classes[side, : met.sizes[side]]:
-                met.counts[side, other] = 0
+        choices[i] = best
+        _clear(met)
+
+
+@kernel
+def move(state: State, words: Array, met: Met, gains: Array, choices: Array) -> None:
+    sides, classes, members, tables = state
+    for i in range(len(words)):
+        own: Any = np.int64(classes[words[i]])
+        best = choices[i]
+        placed = own < len(gains)
+        if best == own or (placed and members[own] == 1):  # no class may become empty
+            continue
+        loops = gather(words[i], sides, classes, met)
+        if placed:
+            score_classes(tables, met, loops, own, own, gains[:1])
+            score_classes(tables, met, loops, own, best, gains[1:2])
+        if not placed or gains[1] > gains[0]:
+            shift(tables, met, loops, own, -1)
+            shift(tables, met, loops, best, 1)
+            classes[words[i]] = best
+            members[own] -= 1
+            members[best] += 1
+        _clear(met)
+
+
+def _exchange(state: State, words: Array, size: int) -> None:
+    def choose(some: slice) -> None:
+        propose(state, words[some], make_met(size + 1), np.zeros(size, np.float32), choices[some])
+
+    choices = np.zeros(len(words), np.int64)
+    parallel(choose, slices(len(words), -(-len(words) // (4 * allowed()))))
+    move(state, words, make_met(size + 1), np.zeros(size, np.float32), choices)
+
+
+def _batches(end: int) -> Iterator[tuple[int, int]]:
+    start = 0
+    while start < end:
+        yield start, (start := min(start + min(max(start // 8, _LEAST), _MOST), end))
 
 
 def cluster(bigrams: sparse.csr_array, size: int, passes: int, progress: bool | None) -> Array:
@@ -182,12 +243,10 @@ def cluster(bigrams: sparse.csr_array, size: int, passes: int, progress: bool | 
     members = np.bincount(classes, minlength=size + 1)
     tables = make_tables(class_bigrams(bigrams, classes, size + 1))
     sides = neighbours(bigrams), neighbours(bigrams.T.tocsr())
-    met, gains = make_met(size + 1), np.zeros(size, np.float32)
     stages = [size << doubling for doubling in range(1, 5) if size << doubling < words]
-    ends = [*stages, *[words] * passes]
-    runs = [np.arange(at, min(at + _RUN, end)) for end in ends for at in range(0, end, _RUN)]
-    for run in progress_bar(runs, "exchanging", len(runs), progress):
-        exchange(run, sides, classes, members, tables, met, gains)
+    batches = [each for end in [*stages, *[words] * passes] for each in _batches(end)]
+    for batch in progress_bar(batches, "exchanging", len(batches), progress):
+        _exchange(State(sides, classes, members, tables), np.arange(*batch), size)
     return classes
 
 
@@ -199,5 +258,5 @@ def best_class(tables: Tables, following: Array, preceding: Array) -> int:
         distinct, counts = np.unique(others, return_counts=True)
         met.counts[side, distinct], met.classes[side, : len(distinct)] = counts, distinct
         met.sizes[side], met.totals[side] = len(distinct), len(others)
-    score_classes(tables, met, 0.0, gains)
+    score_classes(tables, met, 0.0, -1, 0, gains)
     return int(gains.argmax())

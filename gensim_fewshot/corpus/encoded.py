@@ -1,15 +1,17 @@
 """A corpus that has been read once and can be replayed as ids."""
 
 from collections.abc import Hashable, Iterable, Iterator
+from contextlib import nullcontext
 from itertools import pairwise
 
 import numpy as np
 
 from .._util.jit import Array
 from .._util.progress import progress_bar
+from .._util.threads import working
 from .chunks import Chunk
 from .inputs import Corpus
-from .sources import Source, read_words
+from .sources import Source, is_read_once, read_words
 from .spool import Spool
 
 _IN_MEMORY = 2**25  # bytes of ids; more go to a temporary file
@@ -26,6 +28,10 @@ class EncodedCorpus:
         self.words: list[Hashable] = []
         self.sentences = self.tokens = 0
         self.spool = Spool(most)
+        with working() if is_read_once(corpus) else nullcontext():
+            self._read(corpus, replay)
+
+    def _read(self, corpus: Corpus | Source, replay: bool) -> None:
         counts = np.zeros(0, np.int64)
         for ids, bounds in progress_bar(read_words(corpus, self.words), "reading"):
             if len(counts) < len(self.words):

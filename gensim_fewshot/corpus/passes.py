@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from .._util.threads import stream
+from .._util.threads import stream, working
 from .chunks import Chunk
 
 Result = TypeVar("Result")
@@ -46,7 +46,8 @@ def sample(
 
 
 def _sample(function: Any, seed: int, chunks: Iterable[Chunk], shard: int) -> list[Any]:
-    return list(with_dice(function, chunks, seed, shard))
+    with working():
+        return list(with_dice(function, chunks, seed, shard))
 
 
 def with_dice(

@@ -1,16 +1,15 @@
 """`Guesser`: from typed examples to vectors, with whatever has been fitted."""
 
-import contextlib
 from collections.abc import Sequence
-from functools import cached_property
+from contextlib import nullcontext
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from .._util.jit import Array
 from .._util.linalg import unit
-from .._util.progress import progress_bar
-from .._util.threads import one_blas_thread
+from .._util.threads import working
 from ..corpus.contexts import from_marked
 from ..errors import NotFittedError
 from ..text.keys import Keys, is_key, key_for, one_or_many
@@ -82,9 +81,10 @@ class Guesser:
         self.check(method)
         if not len(queries.own):
             return np.zeros((0, self.space.vectors.shape[1]), np.float32)
-        batches = progress_bar(queries.batches(), "guessing", -(-len(queries.own) // BATCH))
-        with one_blas_thread() if "encoder" in self.fit else contextlib.nullcontext():  # for torch
-            found = [unit(METHODS[method].guess(self.space, self.fit, batch)) for batch in batches]
+        guess = partial(METHODS[method].guess, self.space, self.fit)
+        # One batch is left to BLAS's own threads, unless they would get in the way of torch's.
+        with working() if len(queries.own) > BATCH or "encoder" in self.fit else nullcontext():
+            found = queries.by_batch(lambda batch: unit(guess(batch)), "guessing")
         return np.concatenate(found) * np.float32(self.space.length)
 
     def spell(self, words: Sequence[Any]) -> Array:

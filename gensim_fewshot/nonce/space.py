@@ -1,16 +1,21 @@
 """The known words: their vectors, how common they are, and plain sums over their contexts."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, NamedTuple
+from itertools import chain
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from .._util.jit import Array, kernel
 from .._util.linalg import add_scaled, row_norms, unit
+from .._util.progress import progress_bar
+from .._util.threads import stream
 from ..corpus.chunks import hash_words
 from ..corpus.contexts import Contexts
 from .typical import Crowd
+
+Result = TypeVar("Result")
 
 BATCH = 512
 _HEAD = 200_000  # statistics and spelling use this many of the commonest words
@@ -37,6 +42,14 @@ class Queries(NamedTuple):
             contexts = self.contexts.select(np.arange(*part.indices(len(self.own)))).trimmed()
             rest: list[Any] = [None if each is None else each[part] for each in self[1:]]
             yield Queries(contexts, *rest)
+
+    def by_batch(
+        self, function: Callable[["Queries"], Result], label: str, size: int = BATCH
+    ) -> list[Result]:
+        """Share the batches among threads. The first goes alone, to build the common indexes."""
+        batches = self.batches(size)
+        results = chain(map(function, [next(batches)]), stream(function, batches))
+        return list(progress_bar(results, label, -(-len(self.own) // size)))
 
 
 class Space:

@@ -1,13 +1,12 @@
 """Try guesses on held-out words: to fit the mixer, to choose between fits, and to calibrate."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from .._util.jit import Array
 from .._util.linalg import count_ahead, unit
-from .._util.threads import parallel
 from ..reports import HeldOutScore
 from . import confidence, mixer, names
 from .evidence import Evidence, gather
@@ -47,14 +46,11 @@ class Trials:
             spellings = names.disguise(space, rows, disguises, episodes.random)
         self.queries = Queries(contexts.trimmed(), spellings, rows)
 
-    def _by_batch(self, function: Callable[[Queries], Any]) -> list[Any]:
-        """The first goes alone, as it builds the indexes that all of them use."""
-        first, *rest = self.queries.batches()
-        return [function(first), *parallel(function, rest)]
-
     def evidence(self, space: Space, fit: Fit) -> Evidence:
         """Without the readings, which are bulky."""
-        parts = self._by_batch(lambda batch: gather(space, fit, batch)._replace(readings={}))
+        parts = self.queries.by_batch(
+            lambda b: gather(space, fit, b)._replace(readings={}), "fitting"
+        )
         vectors, numbers, usable = (np.concatenate([p[i] for p in parts]) for i in range(3))
         labels = parts[0].views, parts[0].signals
         return Evidence(vectors, numbers, usable, *labels, {}, space.crowd.overall)
@@ -71,7 +67,10 @@ class Trials:
             found = confidence.signals(space, fit, batch, evidence, guesses) if judged else {}
             return guesses, evidence.typical.place(evidence.view("adapter")), found
 
-        (guesses, leads, found), sample = zip(*self._by_batch(guess), strict=True), sample[:_RIVALS]
+        (guesses, leads, found), sample = (
+            zip(*self.queries.by_batch(guess, "checking"), strict=True),
+            sample[:_RIVALS],
+        )
         units, scale = np.vstack(guesses), self.vocabulary / len(sample)
         ranks = 1 + scale * count_ahead(units, self.truths, sample)
         first, truths = np.vstack(leads)[:_SKILL_TRIALS], self.truths[:_SKILL_TRIALS]

@@ -10,7 +10,6 @@ import numpy as np
 
 from .._util.jit import Array
 from .._util.linalg import unit
-from .._util.progress import progress_bar
 from ..corpus.chunks import Chunk
 from ..corpus.contexts import sample_contexts
 from ..nonce import mixer
@@ -41,8 +40,8 @@ def refit(
     chances[rows] = _OCCURRENCES / seen[rows]
     contexts = sample_contexts(chunks, chances, np.random.default_rng(1)).select(rows)
     queries = Queries(contexts, [space.words[row] for row in rows.tolist()], rows)
-    vectors = []
-    for batch in progress_bar(queries.batches(_BATCH), "refitting", -(-len(rows) // _BATCH)):
+
+    def estimate(batch: Queries) -> Array:
         evidence, count = gather(space, fit, batch), counts[batch.own, None]
         apart = space.crowd.overall.apart
         guesses = unit(apart(mixer.combine(space, fit, batch, evidence)))
@@ -52,5 +51,8 @@ def refit(
         weights *= count / (count + HALF_TRUSTED) if "adapter" in fit else 1
         guesses += weights * unit(apart(space.rows(batch.own)))
         guesses = space.crowd.damp(guesses, batch.own, CROWDING)
-        vectors.append(space.crowd.overall.place(guesses) * evidence.usable[:, None])
-    return np.concatenate(vectors) * np.float32(space.length)
+        return space.crowd.overall.place(guesses) * evidence.usable[:, None]
+
+    return np.concatenate(queries.by_batch(estimate, "refitting", _BATCH)) * np.float32(
+        space.length
+    )
