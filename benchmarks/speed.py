@@ -20,21 +20,10 @@ import numpy as np
 from common import PLAIN, WORKERS, header, parse, row, timed
 from gensim.models.word2vec import LineSentence
 
-HASWELL = {
-    "NUMBA_CPU_NAME": "haswell",
-    "NUMBA_CPU_FEATURES": "+avx,+avx2,+fma,+bmi,+bmi2,+sse4.2,+popcnt",
-}
 
-
-def isolated(function, *args, env=None, **kwargs):
-    before = dict(os.environ)
-    os.environ.update(env or {})
-    try:
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-            return pool.submit(function, *args, **kwargs).result()
-    finally:
-        os.environ.clear()
-        os.environ.update(before)
+def isolated(function, *args, **kwargs):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *args, **kwargs).result()
 
 
 def peak_mb():
@@ -104,10 +93,10 @@ def headline(data):
     for model, sg in [("Skip-gram", 1), ("CBOW", 0)]:
         runs = [(who, who, {}) for who in ["stock", "plain", "default"]]
         runs += [(f"plain, {source}", "plain", {"source": source}) for source in list(SOURCES)[1:]]
-        runs += [(f"plain, {n} worker(s)", "plain", {"workers": n}) for n in (1, 8, 32)]
+        runs += [(f"plain, {n} worker(s)", "plain", {"workers": n}) for n in (1, 32)]
         runs += [
+            ("default, 1 worker", "default", {"workers": 1}),
             ("default, 32 workers", "default", {"workers": 32}),
-            ("plain, AVX2 only", "plain", {"env": HASWELL}),
         ]
         baseline = None
         for name, who, settings in runs:
@@ -118,17 +107,22 @@ def headline(data):
             row(model, name, f"{seconds:.1f}", f"{baseline / seconds:.1f}x", peak, score)
 
 
-def default(data):
-    """The default model alone, on one worker and on two."""
-    header("Model", "Stock s", "Default s", "Against stock", "One worker s", "Common words")
-    for model, sg in [("Skip-gram", 1), ("CBOW", 0)]:
-        stock, ours, alone = (
-            isolated(train, data, who, data.shards(0), score=True, sg=sg, workers=workers)
-            for who, workers in [("stock", WORKERS), ("default", WORKERS), ("default", 1)]
-        )
-        seconds = [f"{each[0]:.1f}" for each in (stock, ours, alone)]
-        scores = f"{stock[2]:.3f}, {ours[2]:.3f}"
-        row(model, *seconds[:2], f"{stock[0] / ours[0]:.1f}x", seconds[2], scores)
+def sentence(data):
+    """One more sentence for the model of one shard."""
+    import gensim_fewshot
+
+    path, lines = str(shard_model(data)[1]), list(itertools.islice(Stream(data.shards(7)), 200))
+    header("Epochs", "Stock ms", "Plain ms", "Default ms")
+    for epochs in (1, 5):
+        models = [
+            each.Word2Vec.load(path) for each in (gensim.models, gensim_fewshot, gensim_fewshot)
+        ]
+        vars(models[1]).update(PLAIN)
+        times = [
+            [timed(model.train, [line], total_examples=1, epochs=epochs)[0] for model in models]
+            for line in lines
+        ]
+        row(epochs, *(f"{1000 * each:.1f}" for each in np.median(times, axis=0)))
 
 
 def wide(data):
@@ -368,7 +362,7 @@ def million(data):
 
 
 if __name__ == "__main__":
-    parts = headline, default, shapes, scale, shared, operations, million, wide
+    parts = headline, shapes, scale, shared, operations, million, wide, sentence
     parts = {part.__name__: part for part in parts}
     data, options = parse(__doc__, parts)
     for name in options.only:

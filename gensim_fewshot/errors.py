@@ -83,3 +83,7 @@ class EncodingError(UnicodeDecodeError):
     def at(cls, error: UnicodeDecodeError, file: object, line: int, fix: str = "") -> Self:
         reason = f"{error.reason}, in {file}, line {line}. {fix or cls.TEXT_FIX}"
         return cls(error.encoding, error.object, error.start, error.end, reason)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without this, it would come back from a Dask worker with no message."""
+        return type(self), self.args

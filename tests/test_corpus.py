@@ -25,6 +25,7 @@ def decoded(corpus):
 @given(text=st.text(st.sampled_from([*SPACES, *"ab\0é€\u2030\u00a1😀\n "]), max_size=200))
 def test_files_split_as_python_splits(text, tmp_path, monkeypatch):
     monkeypatch.setattr(reading, "_BLOCK", 7)
+    monkeypatch.setattr(reading, "_PIECE", 7)
     (path := tmp_path / "text").write_bytes(text.encode())
     lines = text.replace("\r", "\n").split("\n")
     assert decoded(path) == [line.split() for line in lines if line.split()]

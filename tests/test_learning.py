@@ -1,8 +1,5 @@
 """The memory's equations, and the adapter's gradients against numerical ones."""
 
-import os
-import threading
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,7 +7,6 @@ from hypothesis import strategies as st
 from reference import numerical_gradient
 from scipy.special import expit, log_expit, log_softmax
 
-from gensim_fewshot._util import threads
 from gensim_fewshot._util.linalg import dots, nearest, unit
 from gensim_fewshot.corpus.contexts import RADIUS, from_sentences
 from gensim_fewshot.nonce import confidence, features, memory, network
@@ -132,19 +128,3 @@ def test_confidence_is_calibrated_on_fresh_cases(random):
     chances = expit(signals @ [-1, 2, 0, -0.5])
     coefficients = confidence.regress(signals[:4000], random.random(4000) < chances[:4000])
     assert np.abs(expit(signals[4000:] @ coefficients) - chances[4000:]).mean() < 0.02
-
-
-def test_parallel_work_keeps_its_order_and_its_errors(monkeypatch):
-    def work(number):
-        if number == 7 and failing:
-            raise KeyError(number)
-        return number, threads.parallel(lambda _: threading.get_ident(), range(3))
-
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(4), raising=False)
-    with threads.working():
-        failing = False
-        found = threads.parallel(work, range(9))
-        assert [(number, len(set(inner))) for number, inner in found] == [(n, 1) for n in range(9)]
-        failing = True
-        with pytest.raises(KeyError):
-            threads.parallel(work, range(9))

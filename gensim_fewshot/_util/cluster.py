@@ -3,6 +3,7 @@
 Every future here comes from a task, and none from `scatter`, whose data Dask could not make again.
 """
 
+import asyncio
 import uuid
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -11,6 +12,8 @@ from typing import Any
 from .threads import working
 
 Future = Any
+
+_PATIENCE = 5  # seconds
 
 
 class _Parcel:
@@ -83,7 +86,19 @@ class Cluster:
 
 
 def fetch(future: Future) -> Any:
+    while not future.done():
+        try:
+            future.exception(timeout=_PATIENCE)
+        except (TimeoutError, asyncio.TimeoutError):
+            future.client.run_on_scheduler(_wake)
     return future.result().value
+
+
+def _wake(dask_scheduler: Any) -> None:
+    """A task that was ready while every worker was down waits for its own, though any would do."""
+    if dask_scheduler.running:
+        stranded = [task.key for task in dask_scheduler.unrunnable if task.loose_restrictions]
+        dask_scheduler.transitions(dict.fromkeys(stranded, "processing"), "wake")
 
 
 def _key(function: Any) -> str:

@@ -68,7 +68,8 @@ def nearest(queries: Array, keys: Array, k: int, norms: Array | None = None) -> 
             bounds = np.arange(len(some) + 1) * scores.shape[1]
             _top_k(scores.ravel(), bounds, places[part], best[part], block.start)
 
-    parallel(search, slices(len(queries) if places.size else 0, 256))
+    step = min(max(len(queries) // 8, 64), 256)  # larger products are faster, but fewer
+    parallel(search, slices(len(queries) if places.size else 0, step))
     return places, best
 
 

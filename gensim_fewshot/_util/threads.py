@@ -1,9 +1,11 @@
 """Share work among threads, and keep BLAS from competing with them."""
 
 import contextlib
+import ctypes
 import functools
 import os
 import queue
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
@@ -16,6 +18,7 @@ Result = TypeVar("Result")
 
 _WORKERS = ContextVar("workers", default=0)  # 0 outside `working`
 _ENDED: ContextVar[threading.Event | None] = ContextVar("ended", default=None)
+_LONG = 50  # items in a stream
 _LOCK = threading.Lock()
 _holders: list[Any] = []  # the limit is the whole process's, so the last one out lifts it
 
@@ -110,7 +113,7 @@ def stream(
     jobs: queue.SimpleQueue[Any] = queue.SimpleQueue()
     replies: deque[queue.SimpleQueue[Any]] = deque()
     threads: list[threading.Thread] = []
-    ended = threading.Event()
+    ended, taken = threading.Event(), 0
 
     def work() -> None:
         _WORKERS.set(1)
@@ -129,6 +132,7 @@ def stream(
 
     try:
         for item in items:
+            taken += 1
             if len(threads) < count:
                 (thread := threading.Thread(target=work, daemon=True)).start()
                 threads.append(thread)
@@ -144,6 +148,14 @@ def stream(
             jobs.put(None)
         for thread in threads:
             thread.join()
+    if taken >= _LONG:
+        trim_heaps()
+
+
+def trim_heaps() -> None:
+    """Call this between stages. glibc keeps what a thread has freed for that thread alone."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def is_abandoned() -> bool:

@@ -15,6 +15,7 @@ from .spool import Spool
 
 MAX_SENTENCE = 10_000  # longer lines are split, as gensim's LineSentence does
 _SPAN = 2**22  # bytes; in a shorter one, too many of the words would be new and need merging
+_HELD = 2**23  # bytes of ids that wait in memory for their turn; a whole file may have more
 
 
 @helper
@@ -121,7 +122,7 @@ def split_files(paths: Iterable[PathLike], encoding: str, words: list[Hashable])
         return
 
     def split(path: PathLike) -> Spool:
-        spool, splitter = Spool(2 * _SPAN), Splitter()
+        spool, splitter = Spool(_HELD), Splitter()
         for block in takewhile(lambda _: not is_abandoned(), read_blocks(path, encoding)):
             spool.append(*splitter.split(block))
         return spool

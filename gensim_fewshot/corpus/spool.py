@@ -1,6 +1,5 @@
 """Arrays that are written once and read back in order, without filling the memory."""
 
-import io
 import tempfile
 import weakref
 from collections.abc import Iterator
@@ -18,25 +17,34 @@ class Spool:
     """
 
     def __init__(self, most: int | None) -> None:
-        self._file: IO[bytes] = io.BytesIO()
-        if most is not None:
-            self._file = tempfile.SpooledTemporaryFile(most)  # noqa: SIM115
-            weakref.finalize(self, self._file.close)
-        self._records: list[tuple[int, list[tuple[int, Any]]]] = []
-        self.nbytes = 0
+        self._most, self.nbytes = most, 0
+        self._file: IO[bytes] | None = None
+        self._held: list[list[Array]] = []
+        self._layouts: list[tuple[int, list[tuple[int, Any]]]] = []
 
     def lengths(self) -> list[int]:
         """Of the first array of each record."""
-        return [layout[0][0] for _, layout in self._records]
+        return [layout[0][0] for _, layout in self._layouts]
 
     def append(self, *arrays: Array) -> None:
-        self._records.append((self.nbytes, [(len(each), each.dtype) for each in arrays]))
-        self.nbytes += sum(self._file.write(each.data) for each in arrays)
+        self._layouts.append((self.nbytes, [(len(each), each.dtype) for each in arrays]))
+        self.nbytes += sum(each.nbytes for each in arrays)
+        self._held.append([each.copy() for each in arrays])  # a view would keep its base alive
+        if self._most is not None and self.nbytes > self._most:
+            if self._file is None:
+                self._file = tempfile.TemporaryFile()  # noqa: SIM115
+                weakref.finalize(self, self._file.close)
+            self._file.writelines(each.data for record in self._held for each in record)
+            self._held = []
 
     def read(self, some: slice = slice(None)) -> Iterator[list[Array]]:
-        for start, layout in self._records[some]:
+        """The arrays must not be changed."""
+        if self._file is None:
+            yield from self._held[some]
+            return
+        for start, layout in self._layouts[some]:
             arrays = [np.empty(*each) for each in layout]
             self._file.seek(start)
-            for array in arrays:  # a copy, as numba would compile anew for a read-only array
-                array[:] = np.frombuffer(self._file.read(array.nbytes), array.dtype)
+            for array in arrays:
+                self._file.readinto(array)  # type: ignore[attr-defined]
             yield arrays

@@ -13,6 +13,7 @@ import numpy as np
 
 from .._util.jit import Array, helper, kernel
 from .._util.linalg import add_scaled, dot, dots, main_axes, row_norms, unit
+from .._util.simd import LINE, prefetch_to_read
 from ..corpus.contexts import RADIUS, Contexts
 from .network import Weights
 from .space import Space
@@ -24,6 +25,7 @@ SCALARS = ("first", "last", "opening", "shots", "constant")  # the first three a
 INPUTS = (*BLOCKS, *SCALARS)
 ATTENTION = ("by_offset", "by_frequency", "by_vector")
 WIDEST = 384  # axes that the adapter works along; its cost grows with their square
+_AHEAD = 4  # words between the prefetch of a row and its use
 _BANDS = 32  # of frequency, each a factor of two
 
 
@@ -106,6 +108,17 @@ def _weight(attention: Any, block: int, opening: int, offset: int, band: int, ve
     return np.float32(math.exp(min(score + dot(by_vector[block], vector), np.float32(15))))
 
 
+@helper
+def _look_ahead(table: Array, contexts: Contexts, i: int, at: int) -> None:
+    """Fetch the row of the word that is a few places on, in this context or the next."""
+    ids, places, _ = contexts
+    later, following = at + _AHEAD, min(i + 1, len(places) - 1)
+    if later >= places[i, 2]:
+        later = min(places[following, 0] + later - places[i, 2], len(ids) - 1)
+    for column in range(0, table.shape[1], LINE):
+        prefetch_to_read(table, max(ids[later], 0), column)
+
+
 @kernel
 def _pool(words: Lexicon, contexts: Contexts, attention: Any, sums: Array, edges: Array) -> None:
     ids, places, bounds = contexts
@@ -118,6 +131,7 @@ def _pool(words: Lexicon, contexts: Contexts, attention: Any, sums: Array, edges
             edges[group, 1] += share * (slot == end - 1)
             edges[group, 2] += share * opening
             for at in range(start, end):
+                _look_ahead(words.table, contexts, i, at)
                 if ids[at] < 0:
                     continue
                 vector, band, offset = words.table[ids[at]], words.bands[ids[at]], at - slot
@@ -137,6 +151,7 @@ def _unpool(words: Lexicon, contexts: Contexts, attention: Any, slopes: Array, o
             start, slot, end = places[i, 0], places[i, 1], places[i, 2]
             opening = int(slot - start < 2)
             for at in range(start, end):
+                _look_ahead(words.table, contexts, i, at)
                 if ids[at] < 0:
                     continue
                 vector, band, offset = words.table[ids[at]], words.bands[ids[at]], at - slot

@@ -4,7 +4,7 @@ import logging
 from dataclasses import replace
 
 from .._util.jit import Array
-from .._util.threads import working
+from .._util.threads import trim_heaps, working
 from ..corpus.matched import MatchedCorpus
 from ..reports import FitReport
 from . import adapter, alacarte, mixer, reach, slots
@@ -116,12 +116,15 @@ def _fit_learned(study: Study, space: Space, plain: Fit, start: Fit, rivals: Arr
         fit = fit.plus(*slots.refresh(fit, space))
     elif not start and "slots" in study.settings.adapter.blocks:
         fit = fit.plus(*slots.learn(study, space))
+    trim_heaps()
     fit = fit.plus(adapter.learn(fit, space, training, rivals, study.budget))
+    trim_heaps()
     fit = fit.plus(*(source.learn(study, space, fit, start) for source in sources_of(fit)))
     if not start:
         count = min(study.budget // 20 + 200, study.settings.mixer_trials)
         trials = Trials(space, mixing, count, study.settings.mixer_disguises)
         fit = fit.plus(mixer.learn(study, trials.evidence(space, fit), trials.truths, rivals))
+    trim_heaps()
     if "mean" in fit:
         fit = fit.plus(reach.learn(space, fit, Trials(space, mixing, 400).queries))
     return fit

@@ -6,13 +6,14 @@ values are words: here, some that have stood in that place. The adapter reads th
 
 from collections.abc import Iterable
 from dataclasses import asdict, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._util.jit import Array, helper, kernel
 from .._util.linalg import add_scaled, main_axes, top_k, unit
+from .._util.simd import prefetch_to_read
 from ..corpus.chunks import Chunk, offsets, runs, spans
 from ..corpus.contexts import Contexts, locate_slots, pick_slots
 from ..corpus.cues import AROUND, cue_bin
@@ -48,6 +49,13 @@ class Reader:
         self._settings, self._scale = SlotSettings(**fit["slots"].settings), arrays["scale"]
         self._hashes = space.hashes(rows)
 
+    @cached_property
+    def _numbers(self) -> Array:
+        """By row: the word's number as a filler, or -1, as the last is."""
+        numbers = np.full(self._fillers["rows"].max(initial=0) + 2, -1)
+        numbers[self._fillers["rows"]] = self._fillers["numbers"]
+        return numbers
+
     def _slots(self, contexts: Contexts, places: Array) -> Array:
         """For each place and cue, the slot or -1."""
         slots = _cue_bins(contexts.ids, places, self._hashes)
@@ -56,11 +64,8 @@ class Reader:
 
     def read(self, contexts: Contexts, own: Array) -> Array:
         """For each group, the mean filler of its slots in each block, but for the word own[i]."""
-        numbers = np.full(len(own), -1)
-        if (own >= 0).any():
-            rows, found = self._fillers["rows"], np.flatnonzero(np.isin(self._fillers["rows"], own))
-            known = dict(zip(rows[found].tolist(), self._fillers["numbers"][found], strict=True))
-            numbers[:] = [known.get(row, -1) for row in own.tolist()]
+        numbers = self._numbers.take(own, mode="clip") if (own >= 0).any() else own
+        numbers = np.where(own >= 0, numbers, -1).astype(np.int64)
         sums = np.zeros((len(own), len(BLOCKS), self._table.values.shape[1]), np.float32)
         slots, rules = self._slots(contexts, contexts.places), self._settings
         _read(self._table, slots, contexts.bounds, numbers, rules.least, float(rules.doubt), sums)
@@ -237,6 +242,7 @@ def _read(
                     other = table.fillers[at] != own[group]
                     total += other * np.sqrt(np.float32(table.counts[at]))
                     others += other
+                    prefetch_to_read(table.values, table.fillers[at], 0)
                 if others < least:  # without the word itself, this slot would not have been kept
                     continue
                 total *= np.float32(bounds[group + 1] - bounds[group])

@@ -119,8 +119,10 @@ class Space:
 
     def compact(self, contexts: Contexts) -> tuple[Array, Contexts]:
         """The rows that some contexts use, and the contexts with ids that point into those rows."""
-        known = contexts.ids >= 0
+        if len(contexts.ids) >= 20 * len(self.shares):  # they use nearly all
+            return np.arange(len(self.shares)), contexts
         if len(contexts.ids) < len(self.shares):
+            known = contexts.ids >= 0
             rows, local = np.unique(contexts.ids[known], return_inverse=True)
             ids = np.full(len(known), -1, np.int32)
             ids[known] = local

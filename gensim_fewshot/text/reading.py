@@ -22,6 +22,7 @@ from ..errors import EncodingError
 PathLike = str | os.PathLike[str]
 
 _BLOCK = 2**18
+_PIECE = 2**14  # bytes decoded at once. Larger strings leave holes in each thread's heap.
 MAX_TOKEN_BYTES = 2**20
 
 
@@ -158,17 +159,17 @@ def _codec(encoding: str) -> codecs.CodecInfo:
 def _pieces(file: IO[bytes], path: PathLike) -> Iterator[bytes]:
     """The bytes of a file or a span, and then an empty piece."""
     if not isinstance(path, Span):
-        yield from iter(lambda: file.read(_BLOCK), b"")
+        yield from iter(lambda: file.read(_PIECE), b"")
     else:
         data = b"\n"
         if path.start:
             data = b""
             file.seek(path.start - 1)
         while not data.endswith(b"\n") and file.tell() < path.end:  # the span before has this line
-            data = file.readline(_BLOCK) or b"\n"
+            data = file.readline(_PIECE) or b"\n"
         if file.tell() < path.end:
             while data and ((left := path.end - file.tell()) > 0 or not data.endswith(b"\n")):
-                if data := file.read(min(left, _BLOCK)) if left > 0 else file.readline(_BLOCK):
+                if data := file.read(min(left, _PIECE)) if left > 0 else file.readline(_PIECE):
                     yield data
     yield b""
 
@@ -191,11 +192,21 @@ def read_text(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:
             line, mark = line + text.count("\n"), "" if text else mark
 
 
+def _gathered(pieces: Iterable[bytes]) -> Iterator[bytes]:
+    held, size = [], 0
+    for piece in pieces:
+        held.append(piece)
+        if (size := size + len(piece)) >= _BLOCK:
+            yield b"".join(held)
+            held, size = [], 0
+    yield b"".join(held)
+
+
 def to_blocks(texts: Iterable[str], name: str = "The text") -> Iterator[bytes]:
     """Regroup pieces of one text as UTF-8, in blocks of whole tokens."""
     line, pending = 1, b""
-    for text in texts:
-        pending += text.encode(errors="replace")
+    for data in _gathered(text.encode(errors="replace") for text in texts):
+        pending += data
         cut = max(map(pending.rfind, b"\n\r\t ")) + 1
         block, pending = pending[:cut], pending[cut:]
         line += block.count(b"\n")

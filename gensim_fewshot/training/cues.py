@@ -15,12 +15,12 @@ import numpy as np
 from scipy import sparse
 
 from .._util.jit import Array, helper, kernel
+from .._util.simd import count_one, prefetch
 from .._util.threads import stream
 from ..corpus.chunks import Chunk
 from ..corpus.cues import cue_bin
 from ..corpus.passes import Scattered, batched, fold
 from .sampling import ALL, alias_table, keep_thresholds
-from .simd import count_one, prefetch
 
 MAX_BUCKETS = 2**30
 MIN_COUNT = 10  # a rarer bin is not trained enough to teach a word anything

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._util.jit import Array, helper, kernel, scramble
+from .._util.simd import LANES, LINE, advance, load, prefetch, store
 from .cues import CueIndex
 from .plan import (
     Kept,
@@ -18,9 +19,8 @@ from .plan import (
     redraw,
 )
 from .schedule import rate_at
-from .simd import LANES, advance, load, prefetch, store
 from .step import differentiate, inputs_per_step, log_loss, score, update
-from .tables import LINE, Table, locate, merge
+from .tables import Table, locate, merge
 
 RUN = 256  # tokens planned at a time; the plan stays in the nearest cache
 AHEAD = 2  # blocks between a row's prefetch and its use

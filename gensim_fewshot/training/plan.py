@@ -10,10 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._util.jit import Array, below, helper, scramble
+from .._util.simd import advance, prefetch_to_read
 from ..corpus.cues import cue_bin
 from .cues import CUES, CueIndex, find_slot
 from .sampling import draw
-from .simd import advance, prefetch
 from .step import OUTPUTS
 from .tables import Table, locate
 
@@ -156,7 +156,7 @@ def plan_cues(
             for cue in range(CUES):
                 bin_ = cue_bin(ids, start, end, places[i], cue, cues.hashes, cues.buckets)
                 plan.picks[block, cue] = bin_ + 1
-                prefetch(cues.slots, bin_ & (len(cues.slots) - 1), 0)
+                prefetch_to_read(cues.slots, bin_ & (len(cues.slots) - 1), 0)
             block += 1
         plan.starts[i + 1] = block
 

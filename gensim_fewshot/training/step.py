@@ -9,7 +9,7 @@ import math
 from typing import Any
 
 from .._util.jit import Array, helper
-from .simd import LANES, advance, load, spread, store, totals
+from .._util.simd import LANES, advance, load, spread, store, totals
 
 LIMIT = 6.0  # as in gensim, a score this large gets no gradient; high rates diverge otherwise
 OUTPUTS = 6  # gensim's default is one positive and five negatives; twelve sums fit AVX2's registers

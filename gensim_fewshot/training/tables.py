@@ -9,10 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from .._util.jit import Array, helper
+from .._util.simd import LANES, LINE
 from .._util.threads import slices
-from .simd import LANES
 
-LINE = 16  # floats in a cache line
 CACHE = 2**20  # bytes that a core has to itself
 # Young rows grow the same way in every worker, and `merge` would count that growth only once.
 WARM_UP = 1_000_000  # tokens, over all workers, before the copies are used

@@ -1,12 +1,13 @@
 """What each rule does to a vector, and the relatives that the rules find for a word."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..._util.jit import Array, kernel
 from ..._util.linalg import add_rows, add_scaled, dot, dots, dots_at
+from ..._util.threads import parallel
 from ...corpus.chunks import rows_of
 from ..space import Space
 from . import stems
@@ -54,8 +55,11 @@ class Rules:
         self.space = space
         if space.indexes.get("stems", (0,))[0] != (trained := len(space.trained)):
             spellings = [spelling_of(space.words[row]) for row in space.head.tolist()]
-            ngrams = Ngrams(spellings[: min(trained, _MOST_ALIKE)], _POSTINGS)
-            space.indexes["stems"] = trained, stems.index_stems(spellings, trained), ngrams
+            jobs: list[Callable[[], Any]] = [
+                lambda: stems.index_stems(spellings, trained),
+                lambda: Ngrams(spellings[: min(trained, _MOST_ALIKE)], _POSTINGS),
+            ]
+            space.indexes["stems"] = trained, *parallel(lambda job: job(), jobs)
         _, self.stems, self._ngrams = space.indexes["stems"]
         self._places = np.full(len(space.shares) + 1, -1)  # row -1 lands on the last
         self._places[space.head] = np.arange(len(space.head))

@@ -18,6 +18,7 @@ _FEATURES = config.CPU_FEATURES
 if _FEATURES is None:
     _FEATURES = binding.get_host_cpu_features().flatten()
 LANES = 16 if "+avx512f" in _FEATURES else 8
+LINE = 16  # floats in a cache line
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INT = ir.IntType(32)
@@ -77,17 +78,23 @@ def store(typing: Any, matrix: Any, row: Any, column: Any, value: Any) -> Any:
     return types.void(matrix, row, column, _lanes), build
 
 
-@intrinsic
-def prefetch(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
-    """Start to fetch the cache line of matrix[row, column], in order to write to it."""
+def _prefetcher(writing: bool) -> Any:
+    @intrinsic
+    def prefetch(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
+        """Start to fetch the cache line of matrix[row, column]."""
 
-    def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        line = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
-        kind = ir.FunctionType(ir.VoidType(), [line.type, _INT, _INT, _INT])
-        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(function, [line, _INT(1), _INT(3), _INT(1)])
+        def build(context: Any, builder: Any, signature: Any, args: Any) -> None:
+            line = builder.bitcast(_address(context, builder, signature, args), cgutils.voidptr_t)
+            kind = ir.FunctionType(ir.VoidType(), [line.type, _INT, _INT, _INT])
+            function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+            builder.call(function, [line, _INT(int(writing)), _INT(3), _INT(1)])
 
-    return types.void(matrix, row, column), build
+        return types.void(matrix, row, column), build
+
+    return prefetch
+
+
+prefetch, prefetch_to_read = _prefetcher(True), _prefetcher(False)
 
 
 @intrinsic
