@@ -39,11 +39,14 @@ def _effort(model: Word2Vec, epochs: int) -> float:
 
 
 def is_worth_fitting(session: Session, epochs: int) -> bool:
-    """Not if there is an adapter, and the text is too short to refine it."""
-    if "adapter" not in (session.model.wv.fewshot_parts or {}):
+    """Not if the text is too short to teach an adapter, and the fit has seen much more."""
+    if not (parts := session.model.wv.fewshot_parts):
         return True
     tokens = min(session.tokens(), 2**62)
-    return Settings().episodes(tokens, _effort(session.model, epochs)) >= Settings.min_episodes
+    if Settings().episodes(tokens, _effort(session.model, epochs)) >= Settings.min_episodes:
+        return True
+    seen = parts["text"]["settings"]["tokens"] if "text" in parts else 0
+    return "adapter" not in parts and 4 * tokens >= seen
 
 
 class MemoryCallback(CallbackAny2Vec):

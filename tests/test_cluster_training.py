@@ -1,6 +1,7 @@
 """Training on a Dask cluster that these tests start on loopback."""
 
 import gzip
+import itertools
 import os
 import pickle
 import signal
@@ -20,6 +21,7 @@ from hypothesis import strategies as st
 from gensim_fewshot import TextFiles, Word2Vec
 from gensim_fewshot.cli import main
 from gensim_fewshot.corpus import spread
+from gensim_fewshot.model.vocabulary import on_cluster
 from gensim_fewshot.training import changes, rounds
 
 distributed = pytest.importorskip("distributed")
@@ -97,6 +99,34 @@ def test_a_killed_worker_costs_only_time(corpus_file):
         model.build_vocab(corpus_file=corpus_file)
         done = model.train(corpus_file=corpus_file, epochs=3, client=client, callbacks=[Killer()])
     assert not victims and done == (1_440_000, 1_440_000) and on_topic(model.wv) > 0.95
+
+
+def test_a_short_text_is_spread_over_every_round(client, small, tmp_path):
+    text = spread.encode(
+        on_cluster(Word2Vec(), None, write_corpus(tmp_path / "a", small), client), 1
+    )
+    chunks, found = text.chunks(), []
+    for lane, number in itertools.product(range(3), range(20)):
+        _, read, futures = chunks.portion(lane, number, 20)
+        (chunk,) = read(*map(rounds.fetch, futures))
+        found += [[text.words[i] for i in each] for each in np.split(chunk.ids, chunk.bounds[1:-1])]
+    assert found == small
+
+
+@pytest.mark.parametrize("spread_out", [False, True])
+def test_files_are_read_again_once_a_callback_rewrites_them(spread_out, client, small, tmp_path):
+    class Rewriter(CallbackAny2Vec):
+        def on_epoch_end(self, model):
+            write_corpus(path, small[:10])
+
+    path, model = write_corpus(tmp_path / "a", small), Word2Vec(small, **SMALL)
+    settings = {"callbacks": [Rewriter()], "client": client if spread_out else None}
+    assert model.train(corpus_file=[path], epochs=2, **settings)[1] == 18_000 + 120
+
+
+def test_idle_workers_are_reported(client, small, tmp_path, caplog):
+    Word2Vec().build_vocab(corpus_file=write_corpus(tmp_path / "a", small).as_uri(), client=client)
+    assert "Only 1 of the 3 workers" in caplog.text
 
 
 def test_raw_text_in_a_table(client, tmp_path):

@@ -26,6 +26,8 @@ def examples(language):
 def test_python_examples(code, tmp_path):
     for extra in re.findall(r"^import (spacy)|(AnnoyIndexer)\(", code, re.MULTILINE):
         pytest.importorskip(extra[0] or "annoy")
+    if "dask" in code:
+        pytest.importorskip("distributed")
     subprocess.run([sys.executable, "-c", code], cwd=tmp_path, check=True)
 
 

@@ -34,7 +34,8 @@ class Cluster:
     def __init__(self, client: Any) -> None:
         if not hasattr(client, "nthreads") or client.asynchronous:
             raise TypeError(
-                f"client must be a blocking dask.distributed.Client, not {client!r:.60}."
+                f"client must be a blocking dask.distributed.Client, such as Client(cluster), "
+                f"not a {type(client).__name__}."
             )
         self._client, self._threads = client, client.nthreads()
         self._homes = sorted(self._threads)

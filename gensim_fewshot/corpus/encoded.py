@@ -20,15 +20,17 @@ _IN_MEMORY = 2**25  # bytes of ids; more go to a temporary file
 class EncodedCorpus:
     """The distinct words of a corpus, their counts, and (if `replay`) its text as their ids."""
 
-    _bytes = 0
-
     def __init__(
-        self, corpus: Corpus | Source, replay: bool = True, most: int | None = _IN_MEMORY
+        self,
+        corpus: Corpus | Source,
+        replay: bool = True,
+        most: int | None = _IN_MEMORY,
+        workers: int | None = None,
     ) -> None:
         self.words: list[Hashable] = []
         self.sentences = self.tokens = 0
         self.spool = Spool(most)
-        with working() if is_read_once(corpus) else nullcontext():
+        with working(workers) if is_read_once(corpus) else nullcontext():
             self._read(corpus, replay)
 
     def _read(self, corpus: Corpus | Source, replay: bool) -> None:
@@ -41,7 +43,7 @@ class EncodedCorpus:
             self.tokens += len(ids)
             if replay:
                 self.spool.append(ids, bounds)
-        self.counts, self._bytes = counts[: len(self.words)], self.spool.nbytes
+        self.counts = counts[: len(self.words)]
 
     def __iter__(self) -> Iterator[list[Hashable]]:
         """Replay the text as token lists."""
@@ -51,7 +53,7 @@ class EncodedCorpus:
 
     def __sizeof__(self) -> int:
         """By this, Dask leaves it where it is, and knows when to move it to disk."""
-        return self._bytes + 70 * len(self.words)
+        return self.spool.nbytes + 70 * len(self.words)
 
     def chunks(self, rows: Array | None = None, some: slice = slice(None)) -> Iterable[Chunk]:
         """Replay the text, with rows[i] in place of word i if `rows` is given."""

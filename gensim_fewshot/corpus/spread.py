@@ -1,29 +1,35 @@
 """A corpus that a cluster's workers read and keep. Only its words and counts come back."""
 
-import contextlib
+import logging
 import operator
 import os
+from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._util.cluster import Cluster, Future, fetch
 from .._util.jit import Array
-from .._util.threads import working
 from ..errors import CorpusError
 from ..text.reading import PathLike, Span, cut_files, is_pipe, size_of
 from .chunks import Chunk, offsets, rows_of
 from .encoded import EncodedCorpus
 from .inputs import TextFiles
 from .passes import Scattered
-from .sources import Source, is_read_once
+from .sources import Source
+
+logger = logging.getLogger(__name__)
 
 _SHARD = 2**29  # bytes of text whose ids Dask treats as one object, to move or to spill to disk
 _CUTS = 16  # spans for each shard, so that the shards come out about equal
+_ADVICE = (
+    "Split it into more files. Only plain UTF-8 files are divided for you, at their line ends."
+)
 
 
 class Shard(NamedTuple):
@@ -49,6 +55,7 @@ class SpreadCorpus(EncodedCorpus):
             )
         self.cluster = cluster = Cluster(source.client)
         groups = _divide(files, len(cluster))
+        workers = len(cluster)
         cluster.narrow(len(groups))
         self.among = -(-len(groups) // len(cluster))
         read = partial(_read, files.column, files.encoding, source.lowercase, source.keys)
@@ -65,6 +72,9 @@ class SpreadCorpus(EncodedCorpus):
         counts = _pruned(counts, most_words)
         self.words, self.counts = list(counts), np.fromiter(counts.values(), np.int64, len(counts))
         self.tokens = sum(map(sum, self.sizes))
+        self.busy = len({s.lane for s, sizes in zip(self.shards, self.sizes, strict=True) if sizes})
+        if 0 < self.busy < workers:
+            logger.warning("Only %i of the %i workers have text. %s", self.busy, workers, _ADVICE)
 
     def chunks(self, rows: Array | None = None, some: slice = slice(None)) -> "SpreadChunks":
         rows = np.arange(len(self.words)) if rows is None else rows
@@ -97,20 +107,17 @@ class SpreadChunks(Scattered):
     def portion(self, lane: int, number: int, count: int) -> tuple[int, Any, list[Future]]:
         """One of `count` even parts of a lane's text.
 
-        Returns its tokens, a function that yields its chunks, and that function's arguments.
+        Returns about its tokens, a function that yields its chunks, and that function's arguments.
         """
         own = [i for i, shard in enumerate(self.text.shards) if shard.lane == lane]
-        total = sum(sum(self.text.sizes[i]) for i in own)
-        before, tokens, cuts, futures = 0, 0, [], []
-        for i in own:
-            starts = before + offsets(np.array(self.text.sizes[i], np.int64))
-            edges = np.array([number, number + 1]) * total / count
-            first, last = np.searchsorted(starts[:-1], edges).tolist()
-            before, tokens = starts[-1], tokens + int(starts[last] - starts[first])
-            if first < last:
-                cuts.append(slice(first, last))
+        sizes = offsets(np.array([sum(self.text.sizes[i]) for i in own])).tolist()
+        start, end = (sizes[-1] * each // count for each in (number, number + 1))
+        ranges, futures = [], []
+        for i, (before, after) in zip(own, pairwise(sizes), strict=True):
+            if max(start, before) < min(end, after):
+                ranges.append((start - before, end - before))
                 futures += [self.text.shards[i].text, self._rows[i]]
-        return tokens, partial(_replay, cuts), futures
+        return end - start, partial(_replay, ranges), futures
 
 
 def encode(
@@ -119,8 +126,7 @@ def encode(
     """Read a corpus on its cluster, if it has one, and otherwise here."""
     if is_spread(corpus):
         return SpreadCorpus(corpus, most_words)
-    with working(workers) if is_read_once(corpus) else contextlib.nullcontext():
-        return EncodedCorpus(corpus, replay)
+    return EncodedCorpus(corpus, replay, workers=workers)
 
 
 def is_spread(corpus: Any) -> bool:
@@ -184,6 +190,13 @@ def _scan(number: int, function: Any, text: EncodedCorpus, rows: Array) -> Any:
     return function(text.chunks(rows), number)
 
 
-def _replay(cuts: Sequence[slice], *shards: Any) -> Iterator[Chunk]:
-    for cut, text, rows in zip(cuts, shards[::2], shards[1::2], strict=True):
-        yield from text.chunks(rows, cut)
+def _replay(ranges: Sequence[tuple[int, int]], *shards: Any) -> Iterator[Chunk]:
+    """The sentences of each shard that start within its range of tokens."""
+    for (start, end), text, rows in zip(ranges, shards[::2], shards[1::2], strict=True):
+        starts = offsets(np.array(text.spool.lengths()))
+        some = slice(max(bisect_right(starts, start) - 1, 0), bisect_left(starts, end))
+        for (ids, bounds), before in zip(text.chunks(rows, some), starts[some], strict=False):
+            first, last = np.searchsorted(before + bounds[:-1], [start, end])
+            if first < last:
+                own = bounds[first : last + 1]
+                yield Chunk(ids[own[0] : own[-1]], own - own[0])

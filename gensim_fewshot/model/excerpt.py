@@ -14,12 +14,31 @@ from ..training.epoch import weights_for
 from ..training.sampling import draw_sorted
 from . import rows
 from .copies import OUTPUTS, UNUSED, check_rows, unmark
-from .rules import cue_table, rules_of
+from .rules import cue_table, cue_weight, rules_of
 
 
 def draws_for(model: stock.Word2Vec, tokens: int, epochs: int) -> int:
     """The negatives to draw ahead: twice those that training takes, as it draws from them."""
     return 2 * max(int(model.negative) + 1, 6) * tokens * epochs * -(-int(model.window) // 12)
+
+
+def will_do(model: stock.Word2Vec, text: EncodedCorpus) -> bool:
+    """Not if keys share rows, if no word is known, or if the text brings the cue table new rows."""
+    wv, ids = model.wv, rows_of(text.words, model.wv.key_to_index)
+    if len(wv.key_to_index) != len(wv) or (ids < 0).all():
+        return False
+    if text.counts.max() < cues.MIN_COUNT or not cue_weight(model):
+        return True
+    table, hashes = cue_table(model), hash_words(text.words)
+    chunks = text.chunks(np.where(ids < 0, -1, np.arange(len(ids))).astype(np.int32))
+    bins, counts = np.unique(_bins(model, chunks, hashes), return_counts=True)
+    known = np.isin(bins[counts >= cues.MIN_COUNT], table.bins[cues.rows_among(table, bins)])
+    return bool(known.all()) or not cues.room_in(table, len(wv))
+
+
+def _bins(model: stock.Word2Vec, chunks: Iterable[Chunk], hashes: Array) -> Array:
+    buckets = int(model.bigram_buckets)
+    return np.concatenate([cues.list_bins(chunk, hashes, buckets) for chunk in chunks])
 
 
 class Excerpt:
@@ -84,9 +103,8 @@ def _cues(
     rows, noise, hashes = words[:0], np.zeros(0), hash_words([])
     if len(table.bins):
         hashes = hash_words([model.wv.index_to_key[row] for row in words.tolist()])
-        bins = np.concatenate([cues.list_bins(chunk, hashes, buckets) for chunk in chunks])
         drawn = draw_sorted(table.counts, float(model.ns_exponent), luck[::2])
-        rows, noise = _with_noise(cues.rows_among(table, bins), drawn)
+        rows, noise = _with_noise(cues.rows_among(table, _bins(model, chunks, hashes)), drawn)
     counts = model.wv.expandos["count"]
     return rows, cues.index_cues(table, hashes, counts, buckets, noise, words, rows)
 

@@ -22,6 +22,7 @@ from .gate import Gate, reads, takes_turn, writes
 KEY_TYPES = (str, int, np.integer)
 COPIED = ("index_to_key", "key_to_index", "vectors_lockf", "lifecycle_events")  # for a new owner
 _LAYOUT = ("vectors", "index_to_key", "key_to_index", "expandos")
+_LOGGED = 100_000  # more writes than rows, after which indexes start afresh and the log is dropped
 _DEFAULTS = {"count": 1, "sample_int": 2**32 - 1}  # so that an added word can be trained
 
 
@@ -227,9 +228,9 @@ def write(wv: Vectors, keys: Sequence[Any], vectors: Array, columns: Mapping[str
     wv.index_to_key[start : start + len(new)] = new
     wv.key_to_index.update(zip(new, range(start, size), strict=False))
     wv.next_index = start + len(new)
-    if leaving:
-        for row, key in heirs.items():
-            wv.index_to_key[row] = key
+    for row, key in heirs.items():
+        wv.index_to_key[row] = key
+    if leaving or len(wv._changes.version.rows) > size + _LOGGED:
         wv._changes.version = Version()
     version = wv._changes.version
     version.rows += rows.tolist()

@@ -15,16 +15,17 @@ from .._util.progress import progress_bar
 from .._util.threads import working
 from ..corpus.chunks import Chunk, rows_of
 from ..corpus.encoded import EncodedCorpus
-from ..corpus.sources import file_of, is_read_once, is_stored, read_rows
+from ..corpus.sources import Source, file_of, is_read_once, is_stored, read_rows
 from ..corpus.spread import SpreadChunks, encode, is_spread
 from ..errors import CorpusError
 from ..files.schema import INFERRED
 from ..text.reading import is_pipe
 from ..training.epoch import Tally, Worker, make_workers, run_epoch
 from ..training.rounds import run_rounds
+from . import excerpt
 from .alignment import align
 from .copies import Copies
-from .excerpt import Excerpt, draws_for
+from .excerpt import Excerpt
 from .rules import cue_weight
 
 logger = logging.getLogger(stock.__name__)
@@ -33,10 +34,13 @@ _TRAINED = 5  # occurrences after which a guessed vector counts as a trained one
 _SHORT = 20_000  # sentences in a list; a longer one is not worth measuring
 
 
-def _written(corpus: Any) -> tuple[int, int] | None:
-    """Tells whether a file has been written again."""
-    is_file = (path := file_of(corpus)) is not None and os.path.isfile(path)
-    return (os.stat(path).st_mtime_ns, os.path.getsize(path)) if path and is_file else None
+def _written(corpus: Any) -> list[tuple[int, int]] | None:
+    """Tells whether a corpus's files have been written again. None if some are not there."""
+    files = corpus.text_files() if isinstance(corpus, Source) else None
+    paths: list[Any] = files.paths if files else [file_of(corpus)]
+    if None in paths or not all(map(os.path.isfile, paths)):
+        return None
+    return [(each.st_mtime_ns, each.st_size) for each in map(os.stat, paths)]
 
 
 class Session:
@@ -51,7 +55,7 @@ class Session:
         self.copies: Copies | Excerpt | None = None
         self._workers: list[Worker] = []
         self._trained: Array | None = None  # words that are no longer guesses
-        self._cues_counted = False
+        self._cues_counted = self._begun = False
         self.bar = progress_bar(None, "training", total=1)
 
     @property
@@ -63,8 +67,9 @@ class Session:
     def tokens(self) -> float:
         """The corpus's size, or infinity if finding that would take long or run the user's code."""
         corpus, plain = self.corpus, {list, tuple}
-        if is_read_once(corpus):  # a file is read only once any callbacks have had their turn
-            return self.text.tokens if self._encoded or not self._watched else np.inf
+        if is_read_once(corpus):
+            # Before the first epoch, a callback may yet write the file.
+            return self.text.tokens if self._begun or not self._watched else np.inf
         if type(corpus) in plain and len(corpus) < _SHORT and set(map(type, corpus)) <= plain:
             return sum(map(len, corpus))
         return np.inf
@@ -93,6 +98,7 @@ class Session:
         if corpus is not self.corpus or _written(corpus) not in (None, self._written):
             self._detach()
             self.corpus, self._encoded, self._written = corpus, None, _written(corpus)
+        self._begun = True
         try:
             if self.copies is None:
                 self.copies = copies = self._copy()
@@ -161,24 +167,20 @@ class Session:
     def _copy(self) -> Copies | Excerpt:
         model, spread = self.model, is_spread(self.corpus)
         align(model)
-        if not (self.keeps_text or spread or model._constructing) and self._is_short():
+        epochs = 1 if self._watched else model.epochs  # for which the copies stand
+        if not (self.keeps_text or spread or model._constructing) and self._is_short(epochs):
             if not is_read_once(self.corpus):
                 self._encoded = None  # a callback may have changed the list
-            if any(word in model.wv.key_to_index for word in self.text.words):
-                return Excerpt(model, self.text, 1 if self._watched else model.epochs)
+            if excerpt.will_do(model, self.text):
+                return Excerpt(model, self.text, epochs)
         text = self.text if cue_weight(model) and not self._cues_counted else None
         self._cues_counted |= text is not None
         private = model._constructing and not self._watched
         with working(model.workers):
             return Copies(model, text, 1 if spread else model.workers, private)
 
-    def _is_short(self) -> bool:
-        wv, tokens = self.model.wv, self.text.tokens if is_read_once(self.corpus) else self.tokens()
-        epochs, unshared = (
-            1 if self._watched else self.model.epochs,
-            len(wv.key_to_index) == len(wv),
-        )
-        return unshared and tokens * draws_for(self.model, 1, epochs) < len(wv)
+    def _is_short(self, epochs: int) -> bool:
+        return self.tokens() * excerpt.draws_for(self.model, 1, epochs) < len(self.model.wv)
 
     def _detach(self) -> None:
         copies, trained = self.copies, self._trained

@@ -111,15 +111,18 @@ def _fill_slots(bins: Array, keep: Array, slots: Array) -> None:
         slots[slot, 0], slots[slot, 1], slots[slot, 2] = bins[row] + 1, row, keep[row]
 
 
+def room_in(table: CueTable, words: int) -> int:
+    return max(0, min(words, MAX_ROWS) - len(table.bins))
+
+
 def grow_table(table: CueTable, chunks: Iterable[Chunk], hashes: Array, buckets: int) -> CueTable:
     """Count the cues of a text, and give rows to the commonest bins. Trained rows are kept."""
     least = 1 if isinstance(chunks, Scattered) else MIN_COUNT  # the shards' counts may add up
     found = fold(chunks, partial(_count_bins, hashes, buckets, least), operator.add)
     bins, counts = (each[found.data >= MIN_COUNT] for each in (found.indices, found.data))
     _, old, seen = np.intersect1d(table.bins, bins, assume_unique=True, return_indices=True)
-    room = max(0, min(len(hashes), MAX_ROWS) - len(table.bins))
     new = np.delete(np.arange(len(bins)), seen)
-    new = new[np.argsort(-counts[new], kind="stable")[:room]]
+    new = new[np.argsort(-counts[new], kind="stable")[: room_in(table, len(hashes))]]
 
     all_counts = np.concatenate([table.counts, counts[new]])
     all_counts[old] += counts[seen]

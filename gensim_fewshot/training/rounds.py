@@ -57,7 +57,7 @@ def run_rounds(
         for number in range(first, min(first + _FETCH_EVERY, count)):
             cluster.settle()
             marks = (Tally(raw_words=tokens * each // count) for each in (number, number + 1))
-            rates = [_raised(alpha_at(mark), len(lanes)) for mark in marks]
+            rates = [_raised(alpha_at(mark), chunks.text.busy) for mark in marks]
             placed = []
             for lane in lanes:
                 size, read, text = chunks.portion(lane, number, count)
