@@ -48,7 +48,7 @@ def train(data, traffic, workers, killed, settings):
         n_workers=workers, host="127.0.0.1", silence_logs=logging.ERROR, **layout
     ) as client:
         settings = {"workers": WORKERS, "client": client, **settings}
-        Word2Vec(corpus_file=data.head(1_000_000), **settings)
+        Word2Vec(corpus_file=data.head(300_000), **settings)
         traffic.sizes.clear()
         if killed:
             threading.Thread(target=kill_midway, args=(client, traffic), daemon=True).start()

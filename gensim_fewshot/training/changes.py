@@ -75,25 +75,25 @@ def _add(more: Array, places: Array, sums: Array) -> None:
             total[i] = _pack(_unpack(total[i]) + _unpack(more[at, i]))
 
 
-def applied(matrix: Array, changes: Changes) -> Array:
+def applied(matrix: Array, changes: Changes, most: float = 1.0) -> Array:
     """A copy with the changes added.
 
     Machines that start from the same row all correct its error, so the sum would overshoot, while
     the mean would waste what only one has seen. Each row therefore moves by the sum times
-    min(1, sum of squares / square of the sum): the mean if they agree, the sum if they do not.
+    min(most, sum of squares / square of the sum): the mean if they agree, and otherwise more.
     """
     result = matrix.copy()
     rows, sums, squares = changes
-    parallel(lambda s: _apply(rows[s], sums[s], squares[s], result), slices(len(rows), _ROWS))
+    parallel(lambda s: _apply(rows[s], sums[s], squares[s], most, result), slices(len(rows), _ROWS))
     return result
 
 
 @kernel
-def _apply(rows: Array, sums: Array, squares: Array, matrix: Array) -> None:
+def _apply(rows: Array, sums: Array, squares: Array, most: float, matrix: Array) -> None:
     for at in range(len(rows)):
         row, square = matrix[rows[at]], np.float32(1e-30)
         for i in range(len(row)):
             square += _unpack(sums[at, i]) ** 2
-        factor = min(squares[at] / square, np.float32(1))
+        factor = min(squares[at] / square, np.float32(most))
         for i in range(len(row)):
             row[i] += factor * _unpack(sums[at, i])

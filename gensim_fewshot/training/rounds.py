@@ -57,15 +57,20 @@ def run_rounds(
         for number in range(first, min(first + _FETCH_EVERY, count)):
             cluster.settle()
             marks = (Tally(raw_words=tokens * each // count) for each in (number, number + 1))
-            rates = [_raised(alpha_at(mark), chunks.text.busy) for mark in marks]
+            start, end = map(alpha_at, marks)
+            boost = _boost(start, chunks.text.busy)
+            # A rare word's changes are not averaged, and in skip-gram it suffers from the boost.
+            most = 1.0 if setting[0].cbow else 1 / boost
             placed = []
             for lane in lanes:
                 size, read, text = chunks.portion(lane, number, count)
-                train = partial(_train, read, size, rates, int(random.integers(2**62)))
+                train = partial(
+                    _train, read, size, (boost * start, boost * end), int(random.integers(2**62))
+                )
                 placed.append((lane, cluster.run(lane, train, copies[lane], settings[lane], *text)))
             kept.append(cluster.reduce(_add, placed))
             passed = zip(lanes, copies, cluster.broadcast(kept[-1]), strict=True)
-            copies = [cluster.run(lane, _apply, *given) for lane, *given in passed]
+            copies = [cluster.run(lane, partial(_apply, most), *given) for lane, *given in passed]
             del placed, passed
             done, size = fetch(cluster.run(0, _summarise, kept[-1]))
             report(tally := tally + done)
@@ -78,15 +83,15 @@ def run_rounds(
     return tally
 
 
-def _raised(alpha: float, lanes: int) -> float:
-    """Merging averages the changes that lanes agree on, so each must go further by itself."""
-    return max(alpha, min(alpha * math.sqrt(lanes), _HIGHEST_RATE))
+def _boost(alpha: float, lanes: int) -> float:
+    """The factor on the rate. Merging averages what lanes agree on, so each must go further."""
+    return max(1.0, min(math.sqrt(lanes), _HIGHEST_RATE / max(alpha, 1e-30)))
 
 
 def _train(
     read: Any,
     size: int,
-    rates: list[float],
+    rates: tuple[float, float],
     seed: int,
     matrices: list[Array],
     setting: tuple[Rules, int],
@@ -110,8 +115,9 @@ def _add(first: Outcome, second: Outcome) -> Outcome:
     )
 
 
-def _apply(matrices: list[Array], outcome: Outcome) -> list[Array]:
-    return list(map(changes.applied, matrices, outcome.changes))
+def _apply(most: float, matrices: list[Array], outcome: Outcome) -> list[Array]:
+    limits = [most, *[1.0] * (len(matrices) - 1)]
+    return list(map(changes.applied, matrices, outcome.changes, limits))
 
 
 def _summarise(outcome: Outcome) -> tuple[Tally, int]:
