@@ -8,7 +8,7 @@ import threading
 import time
 
 import numpy as np
-from common import PLAIN, WORKERS, header, parse, row, timed
+from common import WORKERS, header, parse, row, timed
 from distributed import Client
 from rare_words import pair_cells, rare_pairs
 
@@ -58,7 +58,6 @@ def train(data, traffic, workers, killed, settings):
 PARTS = {
     "default": ({"sg": 1}, [(4, False), (8, False), (4, True)]),
     "rare": ({"sg": 1, "min_count": 1, "memory_size": 0}, [(4, False), (8, False)]),
-    "plain": (PLAIN, [(4, False), (8, False)]),
 }
 
 if __name__ == "__main__":

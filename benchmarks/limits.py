@@ -66,7 +66,7 @@ if __name__ == "__main__":
             zip(model.wv.index_to_key, model.wv.expandos["sample_int"] / 2**32, strict=True)
         )
         inputs = mean_window(text, np.array([chances.get(word, 0) for word in text.words]))
-        nanoseconds, width = 1e9 * model.total_train_time / steps, -(-size // 16) * 16
+        nanoseconds, width = 1e9 * model.total_train_time / steps, -(-size // LANES) * LANES
         # Three products of the inputs with six outputs. A step brings in one input, one output and
         # an eighth of its five negatives, each read and written.
         flops, traffic = (

@@ -311,6 +311,8 @@ def operations(data):
         ["cluster", text, "--clusters", 1000, "-o", paths],
         ["smooth", path, "--clusters", paths, "-o", out],
         ["refit", path, "--corpus", text, "-o", out],
+        ["shifted", path, "--corpus", data.shards(7)],
+        ["adapt", path, "--corpus", data.shards(7), "-o", out],
         ["evaluate", path, "--corpus", text],
     ]:
         name = words[0] + " --corpus" * (words[:3:2] == ["add", "--corpus"])
