@@ -46,7 +46,7 @@ class Settings:
     adapter: AdapterSettings = AdapterSettings()
     without: tuple[str, ...] = ()  # sources of evidence to switch off
 
-    tokens_per_episode: int = 60  # fitting then takes about as long as two epochs of training
+    tokens_per_episode: int = 60  # fitting then takes about as long as four epochs of skip-gram
     min_episodes: int = 200  # fewer teach nothing
     max_episodes: int = 600_000  # this bounds the time on a long text
     max_contexts: int = 400_000  # for each unit of effort, up to three; most of the fit's memory

@@ -32,7 +32,7 @@ class Episodes:
 
 
 class Study:
-    """An `effort` of 1 takes about as long as two epochs of training on the text."""
+    """An `effort` of 1 takes about as long as four epochs of skip-gram on the text."""
 
     def __init__(
         self, space: Space, text: MatchedCorpus, seed: int, effort: float, settings: Settings
