@@ -165,3 +165,17 @@ def is_abandoned() -> bool:
 
 def slices(size: int, step: int) -> list[slice]:
     return [slice(start, min(start + step, size)) for start in range(0, size, step)]
+
+
+def batched(
+    items: Iterable[Item], least: int, size_of: Callable[[Item], int]
+) -> Iterator[list[Item]]:
+    """Lists of items whose sizes add up to `least` or more, apart from the last."""
+    batch, size = [], 0
+    for item in items:
+        batch.append(item)
+        if (size := size + size_of(item)) >= least:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

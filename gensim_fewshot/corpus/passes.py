@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from .._util import threads
 from .._util.threads import stream, working
 from .chunks import Chunk
 
@@ -60,12 +61,4 @@ def with_dice(
 
 
 def batched(chunks: Iterable[Chunk], tokens: int) -> Iterator[list[Chunk]]:
-    """Lists of chunks that have at least so many tokens, apart from the last."""
-    batch, size = [], 0
-    for chunk in chunks:
-        batch.append(chunk)
-        if (size := size + len(chunk.ids)) >= tokens:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
+    return threads.batched(chunks, tokens, lambda chunk: len(chunk.ids))

@@ -17,6 +17,7 @@ from typing import IO, Any
 import smart_open
 from smart_open.compression import get_supported_extensions
 
+from .._util.threads import batched
 from ..errors import EncodingError
 
 PathLike = str | os.PathLike[str]
@@ -192,21 +193,11 @@ def read_text(path: PathLike, encoding: str = "utf-8") -> Iterator[str]:
             line, mark = line + text.count("\n"), "" if text else mark
 
 
-def _gathered(pieces: Iterable[bytes]) -> Iterator[bytes]:
-    held, size = [], 0
-    for piece in pieces:
-        held.append(piece)
-        if (size := size + len(piece)) >= _BLOCK:
-            yield b"".join(held)
-            held, size = [], 0
-    yield b"".join(held)
-
-
 def to_blocks(texts: Iterable[str], name: str = "The text") -> Iterator[bytes]:
     """Regroup pieces of one text as UTF-8, in blocks of whole tokens."""
     line, pending = 1, b""
-    for data in _gathered(text.encode(errors="replace") for text in texts):
-        pending += data
+    for pieces in batched((text.encode(errors="replace") for text in texts), _BLOCK, len):
+        pending += b"".join(pieces)
         cut = max(map(pending.rfind, b"\n\r\t ")) + 1
         block, pending = pending[:cut], pending[cut:]
         line += block.count(b"\n")
