@@ -5,9 +5,9 @@ from common import PLAIN, header, parse, row, timed
 
 from gensim_fewshot import Word2Vec
 from gensim_fewshot._util.jit import kernel
+from gensim_fewshot._util.padded import aligned_zeros
 from gensim_fewshot._util.simd import LANES, load, store
 from gensim_fewshot.corpus.encoded import EncodedCorpus
-from gensim_fewshot.training.tables import aligned_zeros
 
 
 @kernel

@@ -97,10 +97,10 @@ def test_features_and_their_gradient_match_numpy(space, random):
     def blocks():
         return unit(sum(pooled(exact, words, each) for each in sentences))
 
-    inputs, sums = features.extract(weights, words, contexts, features.BLOCKS)
+    inputs, kept = features.extract(weights, words, contexts, features.BLOCKS)
     np.testing.assert_allclose(inputs[0, :24], blocks().ravel(), atol=1e-5)
     slopes = random.standard_normal((1, 12), np.float32)
-    for name, found in features.backward(weights, words, contexts, sums, slopes).items():
+    for name, found in features.backward(weights, words, kept, slopes).items():
         expected = numerical_gradient(lambda: slopes[0] @ blocks()[:2].ravel(), exact[name])
         np.testing.assert_allclose(found, expected, atol=1e-4)
 

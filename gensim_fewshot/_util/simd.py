@@ -39,11 +39,19 @@ class _LanesModel(models.PrimitiveModel):
 
 
 def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-    """Point at matrix[row, column], from the first three arguments of an intrinsic."""
-    matrix = context.make_array(signature.args[0])(context, builder, args[0])
+    """Point at matrix[row, column], from the first three arguments of an intrinsic.
+
+    A flat array counts as one column.
+    """
+    kind = signature.args[0]
+    matrix = context.make_array(kind)(context, builder, args[0])
     row, column = (context.cast(builder, args[i], signature.args[i], types.intp) for i in (1, 2))
-    start = builder.gep(matrix.data, [builder.mul(row, builder.extract_value(matrix.shape, 1))])
-    return builder.bitcast(builder.gep(start, [column]), _VECTOR.as_pointer())
+    if kind.ndim > 1:
+        row = builder.mul(row, builder.extract_value(matrix.shape, 1))
+    lanes = ir.VectorType(context.get_data_type(kind.dtype), LANES)
+    return builder.bitcast(
+        builder.gep(builder.gep(matrix.data, [row]), [column]), lanes.as_pointer()
+    )
 
 
 def _shuffle(builder: Any, first: Any, second: Any, picks: list[int]) -> Any:
@@ -60,10 +68,12 @@ def _as_lanes(context: Any, builder: Any, value: Any, numba_type: Any) -> Any:
 
 @intrinsic
 def load(typing: Any, matrix: Any, row: Any, column: Any) -> Any:
-    """Read matrix[row, column : column + LANES]."""
+    """Read matrix[row, column : column + LANES], which holds float32 or signed integers."""
 
     def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(_address(context, builder, signature, args), align=4)
+        address = _address(context, builder, signature, args)
+        found = builder.load(address, align=matrix.dtype.bitwidth // 8)
+        return found if matrix.dtype == types.float32 else builder.sitofp(found, _VECTOR)
 
     return _lanes(matrix, row, column), build
 

@@ -33,7 +33,7 @@ class _Inputs:
         self.words = features.lexicon(weights, space, rows)
         self._slots = slots.Reader(fit, space, rows) if "slots" in blocks else None
 
-    def __call__(self, contexts: Contexts, own: Array) -> tuple[Array, Array]:
+    def __call__(self, contexts: Contexts, own: Array) -> tuple[Array, features.Pooled]:
         more = [self._slots.read(contexts, own)] if self._slots else []
         return features.extract(self.weights, self.words, contexts, self.blocks, *more)
 
@@ -92,13 +92,11 @@ def learn(fit: Fit, space: Space, episodes: Episodes, rivals: Array, count: int)
     ) -> tuple[Weights, Array]:
         """The gradients from part of a batch, and its guesses."""
         contexts = contexts.select(np.arange(part.start, part.stop))
-        inputs, sums = extract(contexts, targets[part])
+        inputs, pooled = extract(contexts, targets[part])
         guesses, hidden = network.forward(weights, inputs)
         slopes = network.contrast(guesses, truths[part], others[0], others[1], typical)
         gradients, slopes = network.backward(weights, inputs, hidden, slopes, attended)
-        return gradients | features.backward(
-            weights, extract.words, contexts, sums, slopes
-        ), guesses
+        return gradients | features.backward(weights, extract.words, pooled, slopes), guesses
 
     for _ in progress_bar(range(steps), "fitting", steps):
         targets, contexts = episodes.draw(batch)

@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._util.jit import Array, helper, kernel
-from .._util.linalg import add_scaled, main_axes, top_k, unit
+from .._util.jit import Array, kernel
+from .._util.linalg import main_axes, top_k, unit
+from .._util.padded import padded, run_sums
 from .._util.simd import prefetch_to_read
 from ..corpus.chunks import Chunk, offsets, runs, spans
 from ..corpus.contexts import Contexts, locate_slots, pick_slots
@@ -27,6 +28,7 @@ BLOCKS = ("one-word slots", "two-word slots")
 _CUES = AROUND + 1
 _BUCKETS = 2**31
 _BITS = 16  # of a filler's number
+_ROOTS = np.sqrt(np.arange(256, dtype=np.float32))  # the weight of a filler, by its count
 _SHARES = 64  # of the bins, which are packed apart
 
 
@@ -45,7 +47,13 @@ class Reader:
 
     def __init__(self, fit: Fit, space: Space, rows: Array) -> None:
         arrays, self._fillers = fit["slots"].arrays, fit["fillers"].arrays
-        self._table = Table(*(np.require(arrays[name], requirements="W") for name in Table._fields))
+        source, table = space.derived.get("slots", (None, None))
+        if source is not arrays:
+            saved = (np.require(arrays[name], requirements="W") for name in Table._fields[:-1])
+            table = Table._make([*saved, padded(arrays["values"], np.int8)])
+            space.derived["slots"] = arrays, table
+        self._table: Table = table
+        self._width = arrays["values"].shape[1]
         self._settings, self._scale = SlotSettings(**fit["slots"].settings), arrays["scale"]
         self._hashes = space.hashes(rows)
 
@@ -58,18 +66,21 @@ class Reader:
 
     def _slots(self, contexts: Contexts, places: Array) -> Array:
         """For each place and cue, the slot or -1."""
-        slots = _cue_bins(contexts.ids, places, self._hashes)
-        _find(self._table.keys, slots.reshape(-1))
-        return slots
+        return _find(self._table.keys, _cue_bins(contexts.ids, places, self._hashes))
 
     def read(self, contexts: Contexts, own: Array) -> Array:
         """For each group, the mean filler of its slots in each block, but for the word own[i]."""
         numbers = self._numbers.take(own, mode="clip") if (own >= 0).any() else own
         numbers = np.where(own >= 0, numbers, -1).astype(np.int64)
-        sums = np.zeros((len(own), len(BLOCKS), self._table.values.shape[1]), np.float32)
-        slots, rules = self._slots(contexts, contexts.places), self._settings
-        _read(self._table, slots, contexts.bounds, numbers, rules.least, float(rules.doubt), sums)
-        return sums.reshape(len(own), -1) * self._scale
+        table, slots, rules = self._table, self._slots(contexts, contexts.places), self._settings
+        entries = table.starts[np.maximum(slots, 0)], table.starts[slots + 1]  # 0 to 0 for no slot
+        room = int((entries[1] - entries[0]).sum())
+        fillers, weights = np.empty(room, np.uint32), np.empty(room, np.float32)
+        bounds = np.zeros(len(own) * len(BLOCKS) + 1, np.int64)
+        limits = rules.least, float(rules.doubt)
+        _list_fillers(table, entries, contexts.bounds, numbers, *limits, fillers, weights, bounds)
+        sums = run_sums(table.values, fillers[: bounds[-1]], bounds, weights[: bounds[-1]])
+        return sums[:, : self._width].reshape(len(own), -1) * self._scale
 
     def fillers(self, contexts: Contexts) -> tuple[Array, Array]:
         """The rows of the words in all the contexts' slots, and their shares of those slots."""
@@ -77,7 +88,7 @@ class Reader:
         slots = slots[slots >= 0]
         sizes = table.starts[slots + 1] - table.starts[slots]
         entries, owners = spans(table.starts[slots], sizes), np.arange(len(slots)).repeat(sizes)
-        weights = np.sqrt(table.counts[entries], dtype=np.float32)
+        weights = _ROOTS[table.counts[entries]]
         weights /= (np.bincount(owners, weights)[owners] + self._settings.doubt) * len(slots)
         shares = np.bincount(table.fillers[entries], weights, len(table.values))
         return self._fillers["rows"], shares[self._fillers["numbers"]]
@@ -89,11 +100,11 @@ class Reader:
         places = np.stack([starts.repeat(lengths), after, after + 1], axis=1)
         bins = _cue_bins(contexts.ids, places, self._hashes, (2,))[:, 0]
         groups = np.arange(len(contexts.sizes)).repeat(contexts.sizes).repeat(lengths)
-        _find(self._table.keys, bins)
+        known = _find(self._table.keys, bins) >= 0
         slots = contexts.places[:, 1].repeat(lengths)
         counted = (after - 2 >= places[:, 0]) & (after - 1 != slots) & (after - 2 != slots)
         pairs = np.bincount(groups, counted, len(contexts.sizes))
-        return np.bincount(groups, bins >= 0, len(pairs)), pairs
+        return np.bincount(groups, known, len(pairs)), pairs
 
 
 def learn(study: Study, space: Space) -> list[Part]:
@@ -207,47 +218,64 @@ def _list_bins(ids: Array, places: Array, hashes: Array, cues: Array, bins: Arra
             )
 
 
-@helper
-def _slot_of(keys: Array, key: int) -> int:
+def _find(keys: Array, bins: Array) -> Array:
+    """Each bin's slot, or -1."""
+    slots = np.full(bins.shape, -1)
+    if len(keys):
+        _search(keys, bins.ravel(), slots.reshape(-1))
+    return slots
+
+
+@kernel
+def _search(keys: Array, bins: Array, slots: Array) -> None:
     """Hashes are spread evenly, so three guesses by proportion come within a few places."""
-    at = 0
-    for _ in range(3):
-        at = min(max(at + (key - keys[at]) * len(keys) // _BUCKETS, 0), len(keys) - 1)
-    while at > 0 and keys[at] > key:
-        at -= 1
-    while at < len(keys) - 1 and keys[at] < key:
-        at += 1
-    return at if keys[at] == key else -1
-
-
-@kernel
-def _find(keys: Array, bins: Array) -> None:
-    """Replace each bin by its slot, or by -1."""
     for i in range(len(bins)):
-        bins[i] = _slot_of(keys, bins[i]) if bins[i] >= 0 and len(keys) else -1
+        slots[i] = 0
+    for _ in range(3):  # for all the bins in turn, so that their waits for memory overlap
+        for i in range(len(bins)):
+            step = (bins[i] - keys[slots[i]]) * len(keys) // _BUCKETS
+            slots[i] = min(max(slots[i] + step, 0), len(keys) - 1)
+            prefetch_to_read(keys, slots[i], 0)
+    for i in range(len(bins)):
+        at = slots[i]
+        while at > 0 and keys[at] > bins[i]:
+            at -= 1
+        while at < len(keys) - 1 and keys[at] < bins[i]:
+            at += 1
+        slots[i] = at if keys[at] == bins[i] else -1
 
 
 @kernel
-def _read(
-    table: Table, slots: Array, bounds: Array, own: Array, least: int, doubt: float, sums: Array
+def _list_fillers(
+    table: Table,
+    entries: tuple[Array, Array],
+    groups: Array,
+    own: Array,
+    least: int,
+    doubt: float,
+    fillers: Array,
+    weights: Array,
+    bounds: Array,
 ) -> None:
-    for group in range(len(own)):
-        for i in range(bounds[group], bounds[group + 1]):
-            for cue in range(_CUES):
-                if slots[i, cue] < 0:
-                    continue
-                entries = range(table.starts[slots[i, cue]], table.starts[slots[i, cue] + 1])
-                total, others = np.float32(doubt), 0
-                for at in entries:
-                    other = table.fillers[at] != own[group]
-                    total += other * np.sqrt(np.float32(table.counts[at]))
-                    others += other
-                    prefetch_to_read(table.values, table.fillers[at], 0)
-                if others < least:  # without the word itself, this slot would not have been kept
-                    continue
-                total *= np.float32(bounds[group + 1] - bounds[group])
-                for at in entries:
-                    if table.fillers[at] != own[group]:
-                        weight = np.sqrt(np.float32(table.counts[at])) / total
-                        value = table.values[table.fillers[at]]
-                        add_scaled(sums[group, int(cue > 1)], weight, value)
+    """Those of each group and block, end to end, with their weights."""
+    (starts, ends), count = entries, 0
+    for run in range(len(bounds) - 1):
+        group, block = run // len(BLOCKS), run % len(BLOCKS)
+        for i in range(groups[group], groups[group + 1]):
+            for cue in range(2 * block, _CUES if block else 2):
+                later = starts[min(i + 3, len(starts) - 1), cue]
+                prefetch_to_read(table.fillers, later, 0)
+                prefetch_to_read(table.fillers, later, 31)
+                prefetch_to_read(table.counts, later, 0)
+                prefetch_to_read(table.counts, later, 31)
+                first, total = count, np.float32(doubt)
+                for at in range(np.uint64(starts[i, cue]), np.uint64(ends[i, cue])):
+                    other, weight = table.fillers[at] != own[group], _ROOTS[table.counts[at]]
+                    fillers[np.uint64(count)], weights[np.uint64(count)] = table.fillers[at], weight
+                    total, count = total + other * weight, count + other
+                if count - first < least:  # without the word itself, it would not have been kept
+                    count = first
+                total *= np.float32(groups[group + 1] - groups[group])
+                for at in range(np.uint64(first), np.uint64(count)):
+                    weights[at] /= total
+        bounds[run + 1] = count

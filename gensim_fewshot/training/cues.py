@@ -97,10 +97,10 @@ def _count_bins(
         bins, totals = np.unique(np.concatenate([np.zeros(0, int), *found]), return_counts=True)
         bins, totals = bins[totals >= least], totals[totals >= least]
     else:
-        counts = np.zeros((buckets, 1), np.uint32)
+        counts = np.zeros(buckets, np.uint32)
         deque(stream(lambda c: _tally(list_bins(c, hashes, buckets), counts), chain(start, chunks)))
         bins = np.flatnonzero(counts >= least)
-        totals = counts[bins, 0].astype(np.int64)
+        totals = counts[bins].astype(np.int64)
     return sparse.csr_array((totals, bins.astype(np.int32), [0, len(bins)]), (1, buckets))
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .._util.jit import Array
+from .._util.padded import aligned_zeros
 from .._util.simd import LANES
 from .._util.threads import stream
 from ..corpus.chunks import Chunk
@@ -16,7 +17,7 @@ from .kernel import AHEAD, NODES, RUN, Rules, Scratch, train_chunk
 from .plan import Kept, Plan, noise_period
 from .schedule import Schedule
 from .step import MAX_INPUTS, OUTPUTS
-from .tables import CACHE, WARM_UP, Weights, aligned_zeros
+from .tables import CACHE, WARM_UP, Weights
 
 
 @dataclass

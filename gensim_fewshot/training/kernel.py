@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._util.jit import Array, helper, kernel, scramble
-from .._util.simd import LANES, LINE, advance, load, prefetch, store
+from .._util.simd import LANES, LINE, advance, load, prefetch, spread, store
 from .cues import CueIndex
 from .plan import (
     Kept,
@@ -58,38 +58,28 @@ class Scratch(NamedTuple):
 
 
 @helper
-def add_row(target: Array, to: int, source: Array, row: int, factor: float) -> None:
-    column = 0
-    while column < target.shape[1]:
-        store(target, to, column, load(target, to, column) + load(source, row, column) * factor)
-        column = advance(column, LANES)
-
-
-@helper
 def pool(inputs: Array, rows: Array, scale: float, pooled: Array) -> None:
     """Both rows of `pooled` become the scaled sum of a window."""
     column = 0
     while column < inputs.shape[1]:
-        store(pooled, 0, column, load(inputs, rows[0], column) * scale)
-        column = advance(column, LANES)
-    i = 1
-    while i < len(rows):
-        add_row(pooled, 0, inputs, rows[i], scale)
-        i = advance(i, 1)
-    column = 0
-    while column < inputs.shape[1]:
-        store(pooled, 1, column, load(pooled, 0, column))
+        total, i = spread(0.0), 0
+        while i < len(rows):
+            total, i = total + load(inputs, rows[i], column), advance(i, 1)
+        store(pooled, 0, column, total * scale)
+        store(pooled, 1, column, total * scale)
         column = advance(column, LANES)
 
 
 @helper
 def unpool(inputs: Array, rows: Array, locks: Array, scale: float, pooled: Array) -> None:
     """Pass on how far the first row of `pooled` has moved from the second."""
-    add_row(pooled, 0, pooled, 1, -1.0)
-    i = 0
-    while i < len(rows):
-        add_row(inputs, rows[i], pooled, 0, np.float32(scale) * locks[i])
-        i = advance(i, 1)
+    column = 0
+    while column < inputs.shape[1]:
+        change, i = (load(pooled, 0, column) - load(pooled, 1, column)) * scale, 0
+        while i < len(rows):
+            store(inputs, rows[i], column, load(inputs, rows[i], column) + change * locks[i])
+            i = advance(i, 1)
+        column = advance(column, LANES)
 
 
 @helper

@@ -13,7 +13,7 @@ from .._util.jit import Array, below, helper, scramble
 from .._util.simd import advance, prefetch_to_read
 from ..corpus.cues import cue_bin
 from .cues import CUES, CueIndex, find_slot
-from .sampling import draw
+from .sampling import draw, prefetch_draw
 from .step import OUTPUTS
 from .tables import Table, locate
 
@@ -89,6 +89,10 @@ def turn(draws: Array, token: int) -> int:
 @helper
 def draw_noise(noise: Array, table: Table, seed: int, draws: Array) -> None:
     """Draw the negatives for a run of tokens."""
+    flat = 0
+    while flat < draws.size:  # asked for together, the table's rows take one wait, not many
+        prefetch_draw(noise, scramble(seed + flat))
+        flat = advance(flat, 1)
     flat = 0
     for i in range(len(draws)):
         for j in range(draws.shape[1]):

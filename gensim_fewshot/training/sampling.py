@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from .._util.jit import Array, below, helper, kernel
+from .._util.simd import prefetch_to_read
 
 ALL = slice(None)
 _ALWAYS = 2**32 - 1
@@ -69,3 +70,8 @@ def draw(table: Array, bits: Any) -> Any:
     item = below(bits, len(table))
     other = np.int64(table[item, 1])
     return item if np.uint32(bits) <= table[item, 0] else other
+
+
+@helper
+def prefetch_draw(table: Array, bits: Any) -> None:
+    prefetch_to_read(table, below(bits, len(table)), 0)

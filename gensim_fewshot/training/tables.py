@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._util.jit import Array, helper
-from .._util.simd import LANES, LINE
+from .._util.padded import aligned_zeros
 from .._util.threads import slices
 
 CACHE = 2**20  # bytes that a core has to itself
@@ -24,14 +24,6 @@ class Table(NamedTuple):
     hot_start: int
     hot_count: int
     private: int  # where this worker's copies start
-
-
-def aligned_zeros(height: int, width: int) -> Array:
-    """A float32 matrix whose rows are padded to whole registers. It starts on a cache line."""
-    width = -(-width // LANES) * LANES
-    flat = np.zeros(height * width + LINE, np.float32)
-    skip = -flat.ctypes.data // flat.itemsize % LINE
-    return flat[skip : skip + height * width].reshape(height, width)
 
 
 class Weights:
