@@ -1,5 +1,6 @@
 """Small pieces of vector arithmetic that many modules need."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -60,12 +61,10 @@ def nearest(queries: Array, keys: Array, k: int, norms: Array | None = None) -> 
     best = np.full(places.shape, -np.inf, np.float32)
 
     def search(part: slice) -> None:
-        some = queries[part].astype(np.float32, copy=False)
-        for block in slices(len(keys), 2**19 // len(some)):  # so that the scores stay in the cache
-            scores = some @ keys[block].astype(np.float32, copy=False).T
+        for block, scores in _products(queries[part], keys):
             if norms is not None:
                 scores /= norms[block]
-            bounds = np.arange(len(some) + 1) * scores.shape[1]
+            bounds = np.arange(len(scores) + 1) * scores.shape[1]
             _top_k(scores.ravel(), bounds, places[part], best[part], block.start)
 
     step = min(max(len(queries) // 8, 64), 256)  # larger products are faster, but fewer
@@ -100,16 +99,28 @@ def fingerprints(vectors: Array) -> Array:
 
 
 def count_ahead(guesses: Array, truths: Array, rivals: Array) -> Array:
-    """How many unit rivals are nearer to each unit guess than its truth is; all, for 0 or NaN."""
-    bars = dots(guesses, truths)[:, None] + 1e-6  # so that rounding cannot make a truth beat itself
-    bars[~guesses.any(axis=1)] = -1
+    """How many unit rivals are nearer to each unit guess than its truth is; all, for 0 or NaN.
 
-    def count(part: slice) -> Array:
-        return np.asarray(np.count_nonzero(~(guesses[part] @ rivals.T <= bars[part]), axis=1))
+    `truths` may be a stack of several sets, and the result is then one too.
+    """
+    bars = dots(guesses, truths) + 1e-6  # so that rounding cannot make a truth beat itself
+    bars[..., ~guesses.any(axis=1)] = -1
+    counts = np.zeros(bars.shape, np.int64)
 
-    return np.concatenate(
-        parallel(count, slices(len(guesses), int(np.clip(2**22 // len(rivals), 1, 256))))
-    )
+    def count(part: slice) -> None:
+        for _, scores in _products(guesses[part], rivals):
+            for some, found in zip(np.atleast_2d(bars), np.atleast_2d(counts), strict=True):
+                _count_above(scores, some[part].astype(np.float32), found[part])
+
+    parallel(count, slices(len(guesses), 256))
+    return counts
+
+
+def _products(queries: Array, keys: Array) -> Iterator[tuple[slice, Array]]:
+    """queries @ keys.T, for so few keys at a time that the scores stay in the cache."""
+    queries = queries.astype(np.float32, copy=False)
+    for block in slices(len(keys), 2**19 // len(queries)):
+        yield block, queries @ keys[block].astype(np.float32, copy=False).T
 
 
 @helper
@@ -138,6 +149,15 @@ def add_rows(totals: Array, places: Array, weights: Array, table: Array, picks: 
 def _dots_at(first: Array, some: Array, second: Array, others: Array, out: Array) -> None:
     for i in range(len(out)):
         out[i] = dot(first[some[i]], second[others[i]])
+
+
+@kernel
+def _count_above(scores: Array, bars: Array, counts: Array) -> None:
+    for i in range(len(scores)):
+        row, under = scores[i], 0
+        for j in range(len(row)):
+            under += row[j] <= bars[i]
+        counts[i] += len(row) - under
 
 
 @kernel

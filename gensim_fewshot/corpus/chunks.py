@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._util.jit import Array
+from .._util.jit import Array, kernel
 
 Runs = Iterator[tuple[Array, Array]]  # of ids, and of the ends of sentences
 
@@ -56,6 +56,18 @@ def cut_chunks(pieces: Iterable[tuple[Array, Array]]) -> Iterator[Chunk]:
             ids, ends, done = ids[cut:], ends[taken:] - cut, done + cut
     if len(ends):
         yield Chunk(ids, np.concatenate([[0], ends]))
+
+
+def look_up(table: Array, ids: Array) -> Array:
+    """table[ids], for ids that are known to be in range. It is several times as fast."""
+    _look_up(table, ids, found := np.empty(len(ids), table.dtype))
+    return found
+
+
+@kernel
+def _look_up(table: Array, ids: Array, found: Array) -> None:
+    for i in range(len(ids)):
+        found[i] = table[np.uint32(ids[i])]
 
 
 def rows_of(words: Iterable[Hashable], index: Mapping[Any, int]) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 from .._util.jit import Array
 from .._util.progress import progress_bar
 from .._util.threads import working
-from .chunks import Chunk
+from .chunks import Chunk, look_up
 from .inputs import Corpus
 from .sources import Source, is_read_once, read_words
 from .spool import Spool
@@ -58,4 +58,4 @@ class EncodedCorpus:
     def chunks(self, rows: Array | None = None, some: slice = slice(None)) -> Iterable[Chunk]:
         """Replay the text, with rows[i] in place of word i if `rows` is given."""
         for ids, bounds in self.spool.read(some):
-            yield Chunk(ids if rows is None else rows.take(ids), bounds)
+            yield Chunk(ids if rows is None else look_up(rows, ids), bounds)

@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 
 from .._util.jit import Array, helper, kernel, scramble
+from .._util.simd import prefetch_to_read
 from .._util.threads import allowed, is_abandoned, stream
 from ..text.reading import PathLike, cut_files, read_blocks
-from .chunks import Runs
+from .chunks import Runs, look_up
 from .spool import Spool
 
 MAX_SENTENCE = 10_000  # longer lines are split, as gensim's LineSentence does
 _SPAN = 2**22  # bytes; in a shorter one, too many of the words would be new and need merging
+_AHEAD = 16  # tokens between the prefetch of a place in the table and its use
 _HELD = 2**23  # bytes of ids that wait in memory for their turn; a whole file may have more
 
 
@@ -50,36 +52,47 @@ def _rehash(old: Array, new: Array) -> None:
 
 
 @kernel
-def _split(
-    data: Array, table: Array, known: int, length: int, ids: Array, ends: Array, spelled: Array
-) -> tuple[int, ...]:
-    """Fill `ids`, `ends` and, with the new words, `spelled`. `data` must end in whitespace.
+def _hash_words(
+    data: Array, length: int, keys: Array, places: Array, ends: Array
+) -> tuple[int, int, int]:
+    """Fill in each token's hash, its start and end, and the ends of sentences.
 
     Words are told apart by a 64-bit hash: two of ten million collide once in 370,000 corpora.
-    Returns how much of each array was filled, the words `known`, and the open sentence's `length`.
+    `data` must end in whitespace. Returns the tokens, the sentences, and the open one's `length`.
     """
-    tokens = sentences = filled = at = 0
+    tokens = sentences = at = 0
     while at < len(data):
         start, digest = at, np.uint64(0xCBF29CE484222325)
         while 32 < data[at] < 0xC2 or _space_width(data, at) == 0:
             digest = (digest ^ np.uint64(data[at])) * np.uint64(0x100000001B3)  # FNV-1a
             at += 1
         if at > start:
-            key = np.int64(scramble(digest))
-            slot = _find(table, key)
-            if table[slot, 0] == 0:
-                table[slot, 0], table[slot, 1] = key, known
-                known += 1
-                for i in range(start, at + 1):
-                    spelled[filled] = data[i] if i < at else 10
-                    filled += 1
-            ids[tokens] = table[slot, 1]
+            keys[tokens], places[tokens, 0], places[tokens, 1] = scramble(digest), start, at
             tokens, length = tokens + 1, length + 1
         if length == MAX_SENTENCE or (length > 0 and (data[at] == 10 or data[at] == 13)):
             ends[sentences] = tokens
             sentences, length = sentences + 1, 0
         at += _space_width(data, at)
-    return tokens, sentences, filled, known, length
+    return tokens, sentences, length
+
+
+@kernel
+def _number_words(
+    data: Array, keys: Array, places: Array, table: Array, known: int, ids: Array, spelled: Array
+) -> tuple[int, int]:
+    """Fill `ids` and, with the new words, `spelled`. Returns its length, and the words `known`."""
+    filled = 0
+    for token in range(len(ids)):
+        prefetch_to_read(table, keys[min(token + _AHEAD, len(ids) - 1)] & (len(table) - 1), 0)
+        slot = _find(table, keys[token])
+        if table[slot, 0] == 0:
+            table[slot, 0], table[slot, 1] = keys[token], known
+            known += 1
+            for i in range(places[token, 0], places[token, 1] + 1):
+                spelled[filled] = data[i] if i < places[token, 1] else 10
+                filled += 1
+        ids[token] = table[slot, 1]
+    return filled, known
 
 
 class Splitter:
@@ -92,14 +105,17 @@ class Splitter:
     def split(self, block: bytes) -> tuple[Array, Array, Array]:
         """The ids, the ends of sentences, and the bytes of the new words, one on each line."""
         most = len(block) // 2 + 1
-        if len(self._table) < (needed := 3 * self._known // 2 + most + 1):
+        data = np.frombuffer(block + b" ", np.uint8)
+        keys, ends = np.empty(most, np.int64), np.empty(most, np.int64)
+        places = np.empty((most, 2), np.int64)
+        tokens, sentences, self._length = _hash_words(data, self._length, keys, places, ends)
+        if len(self._table) < (needed := 3 * self._known // 2 + tokens + 1):
             old, self._table = self._table, np.zeros((1 << needed.bit_length(), 2), np.int64)
             _rehash(old, self._table)
-        data = np.frombuffer(block + b" ", np.uint8)
-        ids, ends, spelled = np.empty(most, np.int32), np.empty(most, np.int64), np.empty_like(data)
-        sizes = _split(data, self._table, self._known, self._length, ids, ends, spelled)
-        tokens, sentences, filled, self._known, self._length = sizes
-        return ids[:tokens], ends[:sentences], spelled[:filled]
+        ids, spelled = np.empty(tokens, np.int32), np.empty_like(data)
+        found = _number_words(data, keys, places, self._table, self._known, ids, spelled)
+        filled, self._known = found
+        return ids, ends[:sentences], spelled[:filled]
 
 
 def _words(spelled: Array) -> list[str]:
@@ -134,4 +150,4 @@ def split_files(paths: Iterable[PathLike], encoding: str, words: list[Hashable])
             found, _, new = whole.split(spelled.tobytes())
             numbers.frombytes(found.tobytes())
             words += _words(new)
-            yield np.frombuffer(numbers, np.int32).take(ids), ends
+            yield look_up(np.frombuffer(numbers, np.int32), ids), ends

@@ -17,7 +17,7 @@ from . import features, network, slots
 from .network import Weights
 from .parts import Fit, Part
 from .settings import AdapterSettings
-from .space import Space
+from .space import BATCH, Space
 from .study import Episodes
 
 _PARTS = 4  # of a full batch; smaller products would be slower
@@ -36,6 +36,14 @@ class _Inputs:
     def __call__(self, contexts: Contexts, own: Array) -> tuple[Array, features.Pooled]:
         more = [self._slots.read(contexts, own)] if self._slots else []
         return features.extract(self.weights, self.words, contexts, self.blocks, *more)
+
+    def in_parts(self, contexts: Contexts, own: Array) -> Array:
+        """The inputs alone, for many groups."""
+
+        def some(part: slice) -> Array:
+            return self(contexts.select(np.arange(part.start, part.stop)), own[part])[0]
+
+        return np.concatenate(parallel(some, slices(len(own), BATCH)))
 
 
 def guess(fit: Fit, space: Space, contexts: Contexts, own: Array) -> Array:
@@ -69,12 +77,13 @@ def learn(fit: Fit, space: Space, episodes: Episodes, rivals: Array, count: int)
     episodes = replace(episodes, contexts=local)
     if start is None:
         targets, contexts = episodes.draw(min(count // 2, 100 * width))
-        inputs, _ = extract(contexts, targets)
+        inputs = extract.in_parts(contexts, targets)
         penalty = 8 * inputs.shape[1] / len(inputs) ** 1.25
         distinct = typical.apart(narrowed(unit(space.rows(targets)))) / typical.sine
         direct = network.ridge(inputs, distinct, penalty)
         units = min(max(count // settings.episodes_per_unit, 16), settings.max_hidden)
         weights |= network.new_layers(direct, units, 0.4, random)
+        del inputs
 
     batch = int(np.clip(count // 300, 64, 512))
     steps = max(count // batch, 1)

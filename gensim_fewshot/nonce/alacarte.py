@@ -33,7 +33,7 @@ def learn(
     chances, owners = np.zeros(len(used), np.float32), np.zeros(len(used), np.int64)
     chances[targets] = _OCCURRENCES / counts[used[targets]]
     owners[targets] = np.arange(len(targets))
-    table, seed = space.rows(used), int(random.integers(2**62))
+    table, seed = space.table(used), int(random.integers(2**62))
     both = fold(chunks, partial(_sum, table, local, chances, owners, seed), operator.add)
     sums, totals = both[:, :-1], both[:, -1]
     transform = ridge(sums / np.maximum(totals, 1)[:, None], table[targets], _PENALTY)

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import expit
 
 from .._util.jit import Array
-from .._util.linalg import dots, unit
+from .._util.linalg import dots_at, unit
 from . import mixer, slots
 from .evidence import Evidence, gather
 from .evidence.source import conflict
@@ -48,8 +48,10 @@ def _support(space: Space, queries: Queries, evidence: Evidence) -> Array:
     """How much like the first guess the likest words of an average context are."""
     (ids, groups), sizes = queries.contexts.tokens(), queries.contexts.sizes
     step = len(ids) // _TOKENS + 1
-    words = unit(space.crowd.overall.apart(space.rows(ids[::step])))
-    likeness = np.exp(8 * dots(words, evidence.view("adapter")[groups[::step]]))
+    rows, local = np.unique(ids[::step], return_inverse=True)
+    words = unit(space.crowd.overall.apart(space.rows(rows)))
+    leads = np.ascontiguousarray(evidence.view("adapter"))
+    likeness = np.exp(8 * dots_at(words, local, leads, np.ascontiguousarray(groups[::step])))
     return np.log1p(step * np.bincount(groups[::step], likeness, len(sizes)) / sizes.clip(1)) / 2
 
 

@@ -65,8 +65,7 @@ def fit_study(
 ) -> tuple[Fit, FitReport]:
     """Return a new fit if it beats the earlier one on held-out words, and otherwise that."""
     old, settings = earlier.fit.base, study.settings
-    standing, parts = "adapter" in old, study.split(space)
-    words, checking = min(len(each.rows) for each in parts), parts[-1]
+    standing, words = "adapter" in old, min(len(each.rows) for each in study.split(space))
     enough = words >= settings.min_words and study.budget >= settings.min_episodes
     # An adapter that learned without the typical direction can be replaced, but not refined.
     if standing and not (enough and (afresh or "typical" in old)):
@@ -78,7 +77,7 @@ def fit_study(
     rivals = study.rivals(space)
     new = _fit_learned(study, space, plain, old if standing and not afresh else Fit(), rivals)
     # An earlier fit must be beaten on context alone, or any nonsense could win by spelling.
-    count = min(study.budget // 80 + 200, settings.check_trials)
+    count, checking = min(study.budget // 80 + 200, settings.check_trials), study.split(space)[-1]
     trials = Trials(space, checking, count, () if standing else settings.check_disguises)
     fits = {"plain": plain, "new": new}
     outcomes = {name: trials.run(space, fit, rivals) for name, fit in fits.items()}
@@ -110,16 +109,18 @@ def _fit_plain(study: Study, space: Space, state: Memory, earlier: Fit, afresh: 
 
 def _fit_learned(study: Study, space: Space, plain: Fit, start: Fit, rivals: Array) -> Fit:
     """Add the adapter, what the sources learn, and the mixer; or refine those of `start`."""
-    training, mixing, _ = study.split(space)
     fit = (start or plain).plus(*plain.only("text", "memory").values())
     if "slots" in fit:
         fit = fit.plus(*slots.refresh(fit, space))
     elif not start and "slots" in study.settings.adapter.blocks:
         fit = fit.plus(*slots.learn(study, space))
     trim_heaps()
-    fit = fit.plus(adapter.learn(fit, space, training, rivals, study.budget))
+    fit = fit.plus(adapter.learn(fit, space, study.split(space)[0], rivals, study.budget))
     trim_heaps()
     fit = fit.plus(*(source.learn(study, space, fit, start) for source in sources_of(fit)))
+    study.forget(study.split(space)[0].rows)
+    mixing = study.split(space)[1]
+    trim_heaps()
     if not start:
         count = min(study.budget // 20 + 200, study.settings.mixer_trials)
         trials = Trials(space, mixing, count, study.settings.mixer_disguises)

@@ -84,7 +84,7 @@ class Guesser:
         guess = partial(METHODS[method].guess, self.space, self.fit)
         # One batch is left to BLAS's own threads, unless they would get in the way of torch's.
         with working() if len(queries.own) > BATCH or "encoder" in self.fit else nullcontext():
-            found = queries.by_batch(lambda batch: unit(guess(batch)), "guessing")
+            found = list(queries.by_batch(lambda batch: unit(guess(batch)), "guessing"))
         return np.concatenate(found) * np.float32(self.space.length)
 
     def spell(self, words: Sequence[Any]) -> Array:

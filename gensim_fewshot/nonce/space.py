@@ -1,6 +1,6 @@
 """The known words: their vectors, how common they are, and plain sums over their contexts."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 from typing import Any, NamedTuple, TypeVar
@@ -45,11 +45,11 @@ class Queries(NamedTuple):
 
     def by_batch(
         self, function: Callable[["Queries"], Result], label: str, size: int = BATCH
-    ) -> list[Result]:
+    ) -> Iterable[Result]:
         """Share the batches among threads. The first goes alone, to build the common indexes."""
         batches = self.batches(size)
         results = chain(map(function, [next(batches)]), stream(function, batches))
-        return list(progress_bar(results, label, -(-len(self.own) // size)))
+        return progress_bar(results, label, -(-len(self.own) // size))
 
 
 class Space:
@@ -84,8 +84,14 @@ class Space:
     def rows(self, rows: Array) -> Array:
         """Vectors as float32. One that holds NaN or infinity says nothing, and reads as zero."""
         vectors = self.vectors[rows].astype(np.float32, copy=False)
-        vectors[~np.isfinite(vectors.sum(axis=-1))] = 0
+        vectors[~np.isfinite(np.einsum("...i->...", vectors))] = 0
         return vectors
+
+    def table(self, rows: Array) -> Array:
+        """As `rows`, for distinct rows in order. It may be the matrix itself, so only read it."""
+        whole = self.vectors[: len(rows)]
+        usable = whole.dtype == np.float32 and whole.flags.carray and len(rows) == len(self.shares)
+        return whole if usable and np.isfinite(np.einsum("ij->", whole)) else self.rows(rows)
 
     def hashes(self, rows: Array) -> Array:
         """Of the words' spellings. Each is worked out once, when it is first needed."""
@@ -143,7 +149,7 @@ class Space:
     def additive(self, contexts: Contexts, own: Array) -> Array:
         """Each group's centred mean of context words, with common words weighted down."""
         rows, local = self.compact(contexts)
-        return self.centred_means(*sum_contexts(self.rows(rows), self.weights[rows], local), own)
+        return self.centred_means(*sum_contexts(self.table(rows), self.weights[rows], local), own)
 
 
 def _best_third(rows: Array) -> Array:

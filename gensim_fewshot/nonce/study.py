@@ -6,6 +6,8 @@ import numpy as np
 
 from .._util.jit import Array
 from .._util.linalg import unit
+from .._util.threads import trim_heaps
+from ..corpus.chunks import offsets
 from ..corpus.contexts import Contexts, sample_contexts
 from ..corpus.matched import MatchedCorpus
 from . import memory
@@ -48,6 +50,7 @@ class Study:
         chances = worth * most / max(worth.sum(), 1e-9) / np.maximum(self.counts, 1)
         chunks = text.chunks(self.usable)
         self.contexts = sample_contexts(chunks, chances, self.random, settings.openings)
+        trim_heaps()
         self.rows = np.flatnonzero(self.contexts.sizes)
         self.worth = worth[self.rows]
 
@@ -78,6 +81,13 @@ class Study:
         check = lots < self.settings.check_percent
         held_out = lots < self.settings.check_percent + self.settings.mixer_percent
         return [self.episodes(some) for some in (~held_out, held_out & ~check, check)]
+
+    def forget(self, rows: Array) -> None:
+        """Free the contexts of some words, which will not be drawn again."""
+        sizes = self.contexts.sizes
+        sizes[rows] = 0
+        kept = self.contexts.select(np.flatnonzero(sizes)).trimmed()
+        self.contexts = kept._replace(bounds=offsets(sizes))
 
     def rivals(self, space: Space) -> Array:
         """Unit vectors of an even sample of words."""

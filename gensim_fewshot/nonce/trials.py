@@ -1,6 +1,7 @@
 """Try guesses on held-out words: to fit the mixer, to choose between fits, and to calibrate."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from ..reports import HeldOutScore
 from . import confidence, mixer, names
 from .evidence import Evidence, gather
 from .parts import Fit, Part
-from .space import Queries, Space
+from .space import BATCH, Queries, Space
 from .study import Episodes
 
 _RIVALS = 20_000  # from which a rank among all words is estimated
@@ -48,12 +49,15 @@ class Trials:
 
     def evidence(self, space: Space, fit: Fit) -> Evidence:
         """Without the readings, which are bulky."""
-        parts = self.queries.by_batch(
-            lambda b: gather(space, fit, b)._replace(readings={}), "fitting"
-        )
-        vectors, numbers, usable = (np.concatenate([p[i] for p in parts]) for i in range(3))
-        labels = parts[0].views, parts[0].signals
-        return Evidence(vectors, numbers, usable, *labels, {}, space.crowd.overall)
+        arrays: list[Array] = []
+        parts = self.queries.by_batch(partial(gather, space, fit), "fitting")
+        for number, part in enumerate(parts):
+            size, found = len(self.truths), (part.vectors, part.numbers, part.usable)
+            arrays = arrays or [np.empty((size, *a.shape[1:]), a.dtype) for a in found]
+            for whole, some in zip(arrays, found, strict=True):
+                whole[number * BATCH : (number + 1) * BATCH] = some
+        vectors, numbers, usable = arrays
+        return Evidence(vectors, numbers, usable, part.views, part.signals, {}, space.crowd.overall)
 
     def run(self, space: Space, fit: Fit, sample: Array, judged: bool = False) -> Outcome:
         """`sample` holds unit vectors of words drawn evenly from the vocabulary.
@@ -74,7 +78,7 @@ class Trials:
         units, scale = np.vstack(guesses), self.vocabulary / len(sample)
         ranks = 1 + scale * count_ahead(units, self.truths, sample)
         first, truths = np.vstack(leads)[:_SKILL_TRIALS], self.truths[:_SKILL_TRIALS]
-        own, other = (1 + count_ahead(first, t, sample) for t in (truths, np.roll(truths, 1, 0)))
+        own, other = 1 + count_ahead(first, np.stack([truths, np.roll(truths, 1, 0)]), sample)
         skilful = bool(np.median(own) < self.settings.skill * np.median(other))
         return Outcome(ranks, skilful, _joined(found))
 

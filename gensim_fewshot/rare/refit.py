@@ -53,6 +53,5 @@ def refit(
         guesses = space.crowd.damp(guesses, batch.own, CROWDING)
         return space.crowd.overall.place(guesses) * evidence.usable[:, None]
 
-    return np.concatenate(queries.by_batch(estimate, "refitting", _BATCH)) * np.float32(
-        space.length
-    )
+    found = list(queries.by_batch(estimate, "refitting", _BATCH))
+    return np.concatenate(found) * np.float32(space.length)

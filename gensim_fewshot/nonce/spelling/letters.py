@@ -7,7 +7,7 @@ from unicodedata import category
 
 import numpy as np
 
-from ..._util.jit import Array, helper, scramble
+from ..._util.jit import Array, helper, kernel, scramble
 from ...corpus.chunks import hash_words, offsets
 from ...text.characters import fold
 
@@ -80,8 +80,17 @@ class Table(NamedTuple):
 def table_of(entries: Array) -> Table:
     """`entries` are sorted."""
     bits = max(len(entries).bit_length() - 1, 1)
-    sizes = np.bincount((entries >> np.uint64(64 - bits)).astype(np.int64), minlength=1 << bits)
-    return Table(entries, offsets(sizes).astype(np.int32), 64 - bits)
+    _list_starts(entries, 64 - bits, starts := np.empty((1 << bits) + 1, np.int32))
+    return Table(entries, starts, 64 - bits)
+
+
+@kernel
+def _list_starts(entries: Array, shift: int, starts: Array) -> None:
+    at = 0
+    for bucket in range(len(starts)):
+        while at < len(entries) and np.int64(entries[at] >> np.uint64(shift)) < bucket:
+            at += 1
+        starts[bucket] = at
 
 
 @helper

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._util.jit import Array, kernel
 from ..._util.linalg import add_rows, add_scaled, dot, dots, dots_at
-from ..._util.threads import parallel
+from ..._util.threads import parallel, trim_heaps
 from ...corpus.chunks import rows_of
 from ..space import Space
 from . import stems
@@ -60,6 +60,7 @@ class Rules:
                 lambda: Ngrams(spellings[: min(trained, _MOST_ALIKE)], _POSTINGS),
             ]
             space.indexes["stems"] = trained, *parallel(lambda job: job(), jobs)
+            trim_heaps()
         _, self.stems, self._ngrams = space.indexes["stems"]
         self._places = np.full(len(space.shares) + 1, -1)  # row -1 lands on the last
         self._places[space.head] = np.arange(len(space.head))

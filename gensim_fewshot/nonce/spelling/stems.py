@@ -42,16 +42,18 @@ def index_stems(spellings: Sequence[str], paired: int = PAIRED) -> Stems:
     # Where words are short, as in Chinese, a letter or two are a stem.
     shortest = int(np.clip(np.median(np.diff(letters.bounds)) / 2, 1, 3))
     entries = np.empty((2 * _LONGEST + 4) * len(spellings) + len(letters.codes), np.uint64)
-    entries = np.sort(entries[: _list_cuts(letters, shortest, entries)])
-    affixes, inner = np.empty((2, len(entries)), np.uint32)
+    entries = entries[: _list_cuts(letters, shortest, entries)]  # the rest never takes any RAM
+    entries.sort()
+    affixes, inner = np.empty(len(entries), np.uint32), np.empty(len(entries), np.uint32)
     _list_affixes(letters, entries, affixes, inner)
     pairs = np.empty(_list_pairs(entries, affixes, inner, paired, entries[:0]), np.uint64)
     _list_pairs(entries, affixes, inner, paired, pairs)
+    del inner
     pairs.sort()
     starts, sizes = runs((pairs >> np.uint64(32)).astype(np.int64))
     kept = sizes >= LEAST_PAIRS
     rules, pairs = table_of(pairs[starts[kept]]), pairs[kept.repeat(sizes)]
-    return Stems(letters, shortest, table_of(entries), affixes.copy(), rules, pairs, sizes[kept])
+    return Stems(letters, shortest, table_of(entries), affixes, rules, pairs, sizes[kept])
 
 
 def words_of(pairs: Array) -> Array:
