@@ -92,11 +92,27 @@ def contrast(
     # Where all vectors are much alike, so are their cosines.
     sharpness = np.float32(SHARPNESS) / typical.sine**2
     odds = (sharpness * typical.place(guesses)) @ rivals.T
-    odds -= odds.max(axis=1, keepdims=True)
-    odds = np.exp(np.maximum(odds, -40, out=odds), out=odds)  # any less would be slow subnormals
-    expected = odds @ (weights[:, None] * rivals) / (odds @ weights)[:, None]
+    _weigh(odds, odds.max(axis=1), weights, totals := np.empty_like(odds[:, 0]))
+    expected = odds @ rivals / totals[:, None]
     slopes = typical.apart(sharpness * typical.sine * (expected - truths))
     return (slopes - dots(slopes, apart)[:, None] * apart / norms**2) / norms
+
+
+@kernel
+def _weigh(scores: Array, tops: Array, weights: Array, totals: Array) -> None:
+    """Replace each score by its weight times exp(score - top), and sum the rows, in one pass."""
+    for i in range(len(scores)):
+        row, total = scores[i], np.float32(0)
+        for j in range(len(row)):
+            # Any less would give slow subnormals. A series and six squarings can be vectorised.
+            x, odds = max(row[j] - tops[i], np.float32(-40)) / np.float32(64), np.float32(1)
+            for n in range(5, 0, -1):
+                odds = np.float32(1) + odds * x / np.float32(n)
+            for _ in range(6):
+                odds *= odds
+            row[j] = odds * weights[j]
+            total += odds * weights[j]
+        totals[i] = total
 
 
 class Adam:

@@ -22,12 +22,12 @@ class Episodes:
 
     contexts: Contexts
     rows: Array
-    chances: Array
+    summed_chances: Array
     random: np.random.Generator
     settings: Settings
 
     def draw(self, count: int) -> tuple[Array, Contexts]:
-        total = self.chances.cumsum()
+        total = self.summed_chances
         rows = self.rows[np.searchsorted(total, self.random.random(count) * total[-1])]
         shots = self.random.choice(self.settings.shots, count)
         return rows, self.contexts.draw(rows, shots, self.random)
@@ -73,7 +73,8 @@ class Study:
     def episodes(self, some: Array | slice = slice(None)) -> Episodes:
         rows, settings = self.rows[some], self.settings
         favour = np.sqrt(np.clip(self.counts[rows], settings.well_trained, settings.telling))
-        return Episodes(self.contexts, rows, self.worth[some] * favour, self.random, settings)
+        chances = self.worth[some] * favour
+        return Episodes(self.contexts, rows, chances.cumsum(), self.random, settings)
 
     def split(self, space: Space) -> list[Episodes]:
         """Words for the adapter, the mixer and the check. By spelling, so that a split lasts."""
