@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from reference import numerical_gradient
 from scipy.special import expit, log_expit, log_softmax
 
-from gensim_fewshot._util.linalg import dots, nearest, unit
+from gensim_fewshot._util.linalg import count_ahead, dots, nearest, unit
 from gensim_fewshot.corpus.contexts import RADIUS, from_sentences
 from gensim_fewshot.nonce import confidence, features, memory, network
 from gensim_fewshot.nonce.parts import Part
@@ -32,6 +32,16 @@ def test_nearest_is_the_exact_top_k(size, k):
     keys = np.random.default_rng(size).standard_normal((size, 4), np.float32)
     rows, _ = nearest(keys[:3], keys, k)
     np.testing.assert_array_equal(rows, np.argsort(-keys[:3] @ keys.T)[:, :k])
+
+
+def test_rivals_are_counted_across_blocks_for_each_set_of_truths(random):
+    guesses, rivals = (unit(random.standard_normal((n, 6), np.float32)) for n in (300, 5_000))
+    truths = unit(random.standard_normal((2, 300, 6), np.float32))
+    guesses[0], guesses[1] = 0, np.nan
+    expected = (guesses @ rivals.T > dots(guesses, truths)[..., None] + 1e-6).sum(axis=-1)
+    expected[:, :2] = len(rivals)
+    np.testing.assert_allclose(count_ahead(guesses, truths, rivals), expected, atol=1)
+    np.testing.assert_allclose(count_ahead(guesses, truths[1], rivals), expected[1], atol=1)
 
 
 def test_attention_and_adaptation_follow_equations_3_4_and_10(random):
@@ -72,15 +82,14 @@ def test_writes_follow_equations_8_and_9():
 
 def pooled(weights, words, sentence):
     """The four blocks in plain numpy, for one occurrence."""
-    slot, blocks = sentence.index(-2), np.zeros((4, words.table.shape[1]))
+    slot, blocks = sentence.index(-2), np.zeros((4, 6))
     for offset, word in enumerate(sentence, -slot):
         if word >= 0:
             score = weights["by_offset"][:, int(slot < 2), offset + RADIUS]
             score = score + weights["by_frequency"][:, words.bands[word]]
-            far, near = np.exp(score + weights["by_vector"] @ words.table[word])
-            blocks += np.outer(
-                [far, near * (abs(offset) <= 5), offset == -1, offset == 1], words.table[word]
-            )
+            vector = words.table[word, :6]
+            far, near = np.exp(score + weights["by_vector"] @ vector)
+            blocks += np.outer([far, near * (abs(offset) <= 5), offset == -1, offset == 1], vector)
     return blocks
 
 

@@ -230,6 +230,14 @@ def test_ngram_search():
     assert likeness[1].max() < 0.2
 
 
+def test_ngram_search_does_not_depend_on_the_pieces_of_its_index(monkeypatch):
+    known = ["running", "", "runner", "walking", "walker", "run", "king"]
+    whole = Ngrams(known, 10).search(["runnin", "stalker", "qq"], 4)
+    monkeypatch.setattr("gensim_fewshot.nonce.spelling.ngrams._PIECE", 2)
+    np.testing.assert_equal(Ngrams(known, 10).search(["runnin", "stalker", "qq"], 4), whole)
+    assert not Ngrams([], 10).search(["runnin"], 4)[1].any()
+
+
 def test_the_commands_guess_without_a_sentence_and_say_so(language, kv, tmp_path):
     def run(*arguments):
         return CliRunner().invoke(main, [arguments[0], path, *arguments[1:]])
