@@ -10,7 +10,7 @@ from typing import Any
 from ..errors import CorpusError
 from ..text.keys import is_missing
 from ..text.reading import PathLike, is_path, list_files, read_lines
-from ..text.tables import is_table, read_columns
+from ..text.tables import EmptyTableError, is_table, read_columns
 
 Corpus = PathLike | Iterable[PathLike] | Iterable[str | Sequence[Any] | None]
 
@@ -53,8 +53,12 @@ class TextFiles:
         for path in self.paths:
             if self.column is None:
                 yield from (line for _, line in read_lines(path, self.encoding))
-            else:
+                continue
+            try:
                 yield from (cell for (cell,) in read_columns(path, [self.column], self.encoding))
+            except EmptyTableError:  # programs that write a table in parts leave such files
+                if len(self.paths) == 1:
+                    raise
 
 
 def as_items(corpus: Any) -> Iterable[Any]:

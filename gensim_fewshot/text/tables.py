@@ -16,6 +16,10 @@ _TITLE_LINES = 20  # that may stand above the header
 Row = tuple[Any, ...]
 
 
+class EmptyTableError(ValueError):
+    """A file has neither a header nor a row."""
+
+
 def is_table(path: PathLike) -> bool:
     return suffix_of(path) in (*_JSON, ".csv", ".tsv")
 
@@ -33,7 +37,7 @@ def read_columns(path: PathLike, names: Sequence[str], encoding: str) -> Iterato
 
 def _lacking(path: PathLike, absent: Sequence[str], header: Sequence[str]) -> ValueError:
     if not header:
-        return ValueError(f"{path} is empty.")
+        return EmptyTableError(f"{path} is empty.")
     problem = f"has no column {absent[0]!r}. Its columns are" if absent else "has the columns"
     return NoColumnError(f"{path} {problem} {', '.join(repr(name[:40]) for name in header[:100])}")
 
@@ -70,13 +74,10 @@ def _read_delimited(path: PathLike, names: Sequence[str], encoding: str) -> Iter
     csv.field_size_limit(max(csv.field_size_limit(), 2**31 - 1))  # a cell may hold a whole book
     lines = all_lines(path, encoding)
     head = list(islice(lines, _TITLE_LINES))
-    delimiter, skipped, header, places = _find_header(path, head, names)
-    bare = delimiter == "\t" and not is_pipe(path) and _has_bare_quotes(all_lines(path, encoding))
-    quoting: Any = csv.QUOTE_NONE if bare else csv.QUOTE_MINIMAL
-    lines = chain(head[skipped:], lines)
-    rows = csv.reader(
-        lines, delimiter=delimiter, quoting=quoting, strict=True, skipinitialspace=True
-    )
+    bare = "\t" in "".join(head) or suffix_of(path) == ".tsv"
+    bare = bare and not is_pipe(path) and _has_bare_quotes(all_lines(path, encoding))
+    delimiter, skipped, header, places = _find_header(path, head, names, bare)
+    rows = _reader(chain(head[skipped:], lines), delimiter, bare, strict=True)
     start = skipped + 1
     try:
         for row in rows:
@@ -93,20 +94,23 @@ def _read_delimited(path: PathLike, names: Sequence[str], encoding: str) -> Iter
 
 
 def _find_header(
-    path: PathLike, head: list[str], names: Sequence[str]
+    path: PathLike, head: list[str], names: Sequence[str], bare: bool
 ) -> tuple[str, int, list[str], list[int]]:
     """The delimiter, the lines before the data, the first row, and the places of the names."""
     usual = "\t" if suffix_of(path) == ".tsv" else ","
     marks = (
         usual if usual == "\t" and usual in "".join(head) else usual + ",;\t|".replace(usual, "")
     )
-    tables = {mark: list(_top_rows(head, mark)) for mark in marks}
+    tables = {mark: list(_top_rows(head, mark, bare)) for mark in marks}
     # The likeliest delimiter gives the most rows of one width.
     order = sorted(marks, key=lambda mark: -_evenness(tables[mark]))
     first = next((row for _, row in tables[order[0]] if any(row)), [])
     # Only pandas gives every column a number for its name.
     numbers = [int(name) - 1 for name in names if name.isdecimal() and 0 < int(name) <= len(first)]
     if names and len(numbers) == len(names) and not "".join(first).isdecimal():
+        if len(first) > 1 and numbers == [0] and any(len(row) == 1 for _, row in tables[order[0]]):
+            # There is one column, and some of its texts hold that mark.
+            return usual, 0, next(row for _, row in tables[usual] if any(row)), numbers
         return order[0], 0, first, numbers
     for mark in order:
         widest = 0  # of the lines above, which must be a title and not rows of data
@@ -115,7 +119,7 @@ def _find_header(
             if names and len(places) == len(names) and sum(map(bool, header)) > widest:
                 if twice := [header[at] for at in places if header.count(header[at]) > 1]:
                     raise ValueError(f"{path} has two columns called {twice[0]!r}. Rename one.")
-                return mark, number, header, places
+                return mark if len(header) > 1 else usual, number, header, places
             filled = sum(map(bool, header))
             widest = max(widest, filled) if filled and header[0][:4] != "sep=" else 0
     header = max(
@@ -124,12 +128,16 @@ def _find_header(
     raise _lacking(path, [name for name in names if _place(name, header) is None], header)
 
 
-def _top_rows(head: list[str], delimiter: str) -> Iterator[tuple[int, list[str]]]:
-    """Each with the number of its last line."""
-    quoting: Any = (
-        csv.QUOTE_NONE if delimiter == "\t" and _has_bare_quotes(head) else csv.QUOTE_MINIMAL
+def _reader(lines: Iterable[str], delimiter: str, bare: bool, strict: bool = False) -> Any:
+    quoting: Any = csv.QUOTE_NONE if bare and delimiter == "\t" else csv.QUOTE_MINIMAL
+    return csv.reader(
+        lines, delimiter=delimiter, quoting=quoting, strict=strict, skipinitialspace=True
     )
-    rows = csv.reader(head, delimiter=delimiter, quoting=quoting, skipinitialspace=True)
+
+
+def _top_rows(head: list[str], delimiter: str, bare: bool) -> Iterator[tuple[int, list[str]]]:
+    """Each with the number of its last line."""
+    rows = _reader(head, delimiter, bare)
     return ((rows.line_num, row) for row in rows)
 
 
@@ -142,6 +150,8 @@ def _has_bare_quotes(lines: Iterable[str]) -> bool:
     try:
         rows = csv.reader(lines, delimiter="\t", strict=True)
         # Two stray marks may pair up, and then take whole rows between them for one cell.
-        return any("\n" in cell and "\t" in cell for row in rows for cell in row)
+        # A tab that opens a line is no sign of that, as it may indent a paragraph.
+        long = (cell.replace("\n\t", "\n") for row in rows for cell in row if "\n" in cell)
+        return {"\t" in cell for cell in long} == {True}
     except csv.Error:
         return True
