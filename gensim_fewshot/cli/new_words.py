@@ -21,7 +21,11 @@ Names = tuple[str, ...]
 @options.corpus(False, "Add every unknown word of this text instead.")
 @click.option("--words", type=INPUT, help="With --corpus: only the terms on this file's lines.")
 @click.option("--words-column", help="The column of terms, if that file is a table.")
-@click.option("--min-count", type=COUNT, help="With --corpus: skip rarer words.  [default: 2]")
+@click.option(
+    "--min-count",
+    type=COUNT,
+    help="With --corpus: skip rarer words.  [default: 2, or 1 with --words]",
+)
 @click.option(
     "--method", type=click.Choice(["learned", "mem2vec", "alacarte", "additive"]), default="learned"
 )
@@ -36,8 +40,12 @@ def add(model: Path, word: str | None, sentences: Names, corpus: Names, **how: A
     min_count, words, like = how.pop("min_count"), how.pop("words"), how.pop("like") or None
     if like and corpus:
         raise click.UsageError("--like is a hint for one WORD, and cannot go with --corpus.")
-    if words and not corpus:
-        raise click.UsageError("--words needs a --corpus to find them in.")
+    if (words or min_count) and not corpus:
+        raise click.UsageError("--words and --min-count need a --corpus to find the words in.")
+    if how["words_column"] and not words:
+        raise click.UsageError("--words-column needs --words.")
+    if how["replace"] and corpus:
+        raise click.UsageError("--replace is for one WORD. With --corpus, known words stay.")
     from ..corpus.inputs import TextFiles
     from ..model import new_words
     from ..text.tables import is_table
@@ -151,9 +159,16 @@ def explain(model: Path, word: str, sentences: tuple[str, ...], **how: Any) -> N
 @click.option("--plot", type=OUTPUT, help="Also draw the result, as .png, .svg or .pdf.")
 @options.overwrite
 @click.option("--words", type=COUNT, default=500, help="How many to hide, at most.")
+@click.option(
+    "--shots",
+    type=COUNT,
+    multiple=True,
+    default=(1, 2, 4, 8, 16),
+    help="Sentences for a guess. May be repeated.",
+)
 @options.as_json
 def evaluate(
-    model: Path, corpus: Names, held_out: Names, unseen: bool, plot: Path | None, words: int
+    model: Path, corpus: Names, held_out: Names, unseen: bool, plot: Path | None, **how: Any
 ) -> None:
     """Hide known words, and see how well each method learns them back."""
     if held_out and unseen:
@@ -163,7 +178,7 @@ def evaluate(
     check_extras(plot, None)
     texts, others = options.files(corpus), options.files(held_out, main=False)
     wv = open_model(model).wv
-    report = wv.evaluate_fewshot(texts, held_out=others or unseen, words=words)
+    report = wv.evaluate_fewshot(texts, held_out=others or unseen, **how)
     if plot:
         report.plot(plot)
     show(report)

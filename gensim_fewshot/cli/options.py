@@ -109,18 +109,24 @@ def output(command: Any) -> Any:
 def show(result: Any, text: str | None = None) -> None:
     """Print a report, or a plain result and the text for it."""
     data = dataclasses.asdict(result) if text is None else result
-    try:  # if the output is standard output, a report there would become part of the file
-        taken = os.path.samestat(os.stat(given("output") or ""), os.fstat(1))
-    except OSError:
-        taken = False
     if given("json"):  # which has no NaN
         text = json.dumps(
             json.loads(json.dumps(data, default=_plain), parse_constant=lambda _: None)
         )
     text = str(result) if text is None else text
-    click.echo(text, err=taken and str(given("output")) != os.devnull)
+    # On standard output, the report would become part of any file that is written there.
+    named = click.get_current_context().params
+    files = given("output"), named.get("csv"), named.get("plot")
+    click.echo(text, err=any(map(_is_standard_output, files)))
+
+
+def _is_standard_output(path: Any) -> bool:
+    try:
+        return str(path) != os.devnull and os.path.samestat(os.stat(path or ""), os.fstat(1))
+    except OSError:
+        return False
 
 
 def _plain(value: Any) -> Any:
-    """A key of a kind that JSON lacks."""
+    """A value of a kind that JSON lacks."""
     return value.tolist() if hasattr(value, "tolist") else str(value)

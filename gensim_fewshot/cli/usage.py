@@ -32,7 +32,10 @@ def _covariate(name: str, cells: Sequence[Any]) -> list[Any]:
             try:
                 return [None if text.lower() in _NOT_THERE else convert(text) for text in texts]
             except ValueError as error:
-                raise ValueError(f"The column {name!r} holds a faulty date: {error}.") from None
+                advice = "Correct it, or pass the column as --by-label."
+                raise ValueError(
+                    f"The column {name!r} holds a faulty date: {error}. {advice}"
+                ) from None
     unclear = [text for text in present if re.fullmatch(r"[-+\d][-\d.,/ %]*", text)]
     if 2 * len(unclear) > len(present):
         raise ValueError(
@@ -72,7 +75,7 @@ def _labels(cells: Sequence[Any]) -> list[Any]:
 @options.overwrite
 @options.as_json
 def compare(model: Path, words: Sequence[str], corpus: Sequence[str], **how: Any) -> None:
-    """Test whether the meaning of WORDS differs between groups of texts. * matches any letters."""
+    """Test whether the meaning of WORDS differs between groups of texts. * is a wildcard."""
     by, labels, cluster, plot, csv, table, separate = map(
         how.pop, ["by", "by_label", "cluster", "plot", "csv", "table", "no_cluster"]
     )
@@ -96,9 +99,7 @@ def compare(model: Path, words: Sequence[str], corpus: Sequence[str], **how: Any
         raise ValueError(f"{error.problem}.") from None
     cells = {name: [row[at] for row in rows] for at, name in enumerate(names)}
     variables = {name: _covariate(name, cells[name]) for name in by}
-    variables |= {
-        name: [None if c is None else str(c).strip() for c in cells[name]] for name in labels
-    }
+    variables |= {name: _labels(cells[name]) for name in labels}
     report = open_model(model).wv.compare_usage(
         words[0] if len(words) == 1 else words,
         cells[names[0]],

@@ -65,12 +65,12 @@ def _fields(
     path: PathLike, names: Sequence[str], encoding: str = "utf-8"
 ) -> Iterator[tuple[int, list[str]]]:
     for number, line in read_lines(path, encoding):
-        if not line.startswith("#"):
-            fields = [each.strip() for each in line.strip().split("\t")]
-            if len(fields) != len(names):
-                expected = ", ".join(names)
-                raise ValueError(f"{path}, line {number}: expected {expected}, separated by tabs.")
+        fields = [each.strip() for each in line.strip().split("\t")]
+        if len(fields) == len(names) and not line.startswith("# "):  # "#tag" may be a word
             yield number, fields
+        elif not line.startswith("#"):
+            expected = ", ".join(names)
+            raise ValueError(f"{path}, line {number}: expected {expected}, separated by tabs.")
 
 
 def _ratings(text: str, count: int, path: PathLike, line: int) -> Array:
@@ -135,6 +135,8 @@ def score_crw(
     draws: int,
 ) -> Correlations:
     """Each draw takes the next sentences of each word in the file, so that no two share any."""
+    if draws < 1 or min(shots, default=0) < 1:
+        raise ValueError("draws and every one of shots must be at least 1.")
     sentences = defaultdict(list)
     for word, sentence in read_sentences(contexts):
         sentences[word].append(sentence)

@@ -30,7 +30,8 @@ _INSIDE = regex.compile(
     regex.V1,
 )
 LETTERS = regex.compile(rf"{_LETTER}*", regex.V1)
-_PUNCTUATED = regex.compile(r"\w[\p{Terminal_Punctuation}\p{Pe}\p{Quotation_Mark}]+$")
+_PUNCTUATED = regex.compile(r"(?<=\w)[\p{Terminal_Punctuation}\p{Pe}\p{Quotation_Mark}]+$")
+_OPENING = regex.compile(r"^[\p{Ps}\p{Quotation_Mark}--']+(?=\w)", regex.V1)
 _STOPS = regex.compile(r"[.\p{Sentence_Break=STerm}]")
 
 
@@ -50,3 +51,9 @@ def parted(text: str, at: int) -> bool:
 
 def ends_in_punctuation(key: str) -> bool:
     return _PUNCTUATED.search(key) is not None
+
+
+def unpunctuated(key: str, start: bool, end: bool) -> str:
+    """Without the opening marks at its `start`, and the closing ones at its `end`."""
+    key = _OPENING.sub("", key) if start else key
+    return _PUNCTUATED.sub("", key) if end else key

@@ -126,6 +126,8 @@ def _number(cell: Any) -> float:
 
 
 def _sorted(labels: set[Any]) -> list[Any]:
+    if all(isinstance(label, str) and label.isdecimal() for label in labels):
+        return sorted(labels, key=lambda label: (int(label), label))
     try:
         return sorted(labels)
     except TypeError:

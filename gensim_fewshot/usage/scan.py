@@ -29,7 +29,7 @@ def shifted_words(
     raise ValueError(
         f"Too few of the model's words occur {min_count} times, in {shifts.LEAST_UNITS} or more "
         f"places, in {'each' if len(texts) > 1 else 'the'} corpus. Give more text, or lower "
-        "min_count."
+        "the minimum count."
     )
 
 

@@ -17,7 +17,7 @@ from ..model.typed import matcher_of
 from ..nonce.space import add_contexts
 from ..text.characters import fold
 from ..text.keys import key_for, one_or_many
-from ..text.words import is_stop
+from ..text.words import is_stop, unpunctuated
 
 _SHOWN = 25  # tokens on either side, at most, of a sentence that is shown
 
@@ -67,6 +67,7 @@ class Texts:
         terms = one_or_many(target, self._wv.key_to_index)
         present = np.flatnonzero(self.counts)
         spellings = [self._spelling(self.word(number)) for number in present.tolist()]
+        marked = [i for i, each in enumerate(spellings) if self.typed and not each.isalnum()]
         found = [np.zeros((0, 2), int)]
         for term in terms:
             key_for(term)
@@ -74,7 +75,12 @@ class Texts:
                 starts = None
                 for at, word in enumerate(words):
                     fits = np.zeros(len(self.counts), bool)
-                    fits[present] = list(map(_test(word), spellings))
+                    fits[present] = list(map(test := _test(word), spellings))
+                    # Text that was split at spaces gives a model keys such as "said,".
+                    edges = at == 0, at == len(words) - 1
+                    fits[present[marked]] |= np.fromiter(
+                        (test(unpunctuated(spellings[i], *edges)) for i in marked), bool
+                    )
                     if self._is_a_name(term):
                         fits &= np.arange(len(fits)) == self._wv.key_to_index[term]
                     starts = np.flatnonzero(fits[self.ids]) if starts is None else starts
