@@ -86,7 +86,7 @@ class BrownClusters(Mapping[Any, str]):
         n_clusters : int
             Fewer are made if the corpus has fewer distinct words.
         passes : int
-            Rounds of exchange over the whole vocabulary, at most.
+            Rounds of exchange over the whole vocabulary.
         seed : int
             Orders words of equal frequency.
         progress : bool, optional

@@ -513,7 +513,8 @@ class KeyedVectors(stock.KeyedVectors):
     def sort_by_descending_frequency(self) -> None:
         if len(self):
             self.allocate_vecattrs()
-            rows.select(self, np.argsort(self.expandos["count"], kind="stable")[::-1])
+            counts = self.expandos["count"][: len(self) - rows.free_rows(self)]
+            rows.select(self, np.argsort(counts, kind="stable")[::-1])
 
     def fill_norms(self, force: bool = False) -> None:
         """Compute the vectors' lengths. Pass `force=True` after editing `vectors` directly."""

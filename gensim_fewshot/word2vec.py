@@ -4,7 +4,7 @@ import contextlib
 import copy
 import functools
 import inspect
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextvars import ContextVar
 from itertools import islice
 from typing import Any
@@ -82,8 +82,7 @@ class Word2Vec(stock.Word2Vec):
         if not hasattr(self, "wv"):
             self.wv = KeyedVectors(int(vector_size))
         schema.migrate(self.__dict__)
-        if isinstance(corpus_file, TextFiles | Iterator):  # opened once, as it may be used up
-            corpus_file = vocabulary.training_text(self, None, corpus_file)
+        corpus_file = vocabulary.opened_once(self, corpus_file)
         if client is not None:
             corpus_file = vocabulary.on_cluster(self, sentences, corpus_file, client)
         self._constructing = True
@@ -131,6 +130,7 @@ class Word2Vec(stock.Word2Vec):
         client: Any = None,
         **kwargs: Any,
     ) -> None:
+        corpus_file = vocabulary.opened_once(self, corpus_file)
         if client is not None:
             corpus_file = vocabulary.on_cluster(self, corpus_iterable, corpus_file, client)
         stock.Word2Vec.build_vocab(self, corpus_iterable, corpus_file, *args, **kwargs)
@@ -162,7 +162,8 @@ class Word2Vec(stock.Word2Vec):
         self.wv = KeyedVectors(self.vector_size)
         rows.set_keys(self.wv, other_model.wv.index_to_key)
         self.wv.expandos = {name: each.copy() for name, each in other_model.wv.expandos.items()}
-        self.wv.expandos.pop(schema.INFERRED, None)
+        for name in (schema.INFERRED, "code", "point"):
+            self.wv.expandos.pop(name, None)
         conversion.copy_tokenizer(other_model.wv, self.wv)
         self.corpus_count = other_model.corpus_count
         self.corpus_total_words = other_model.corpus_total_words
@@ -212,6 +213,7 @@ class Word2Vec(stock.Word2Vec):
         given = _TRAIN.bind(self, *args, **kwargs).arguments
         del given["self"]
         names = "corpus_iterable", "corpus_file"
+        given[names[1]] = vocabulary.opened_once(self, given.get(names[1]))
         if any(given.get(name) is not None for name in names):
             self._check_corpus_sanity(given.get(names[0]), given.get(names[1]))
         if client is not None:
@@ -269,15 +271,17 @@ class Word2Vec(stock.Word2Vec):
         callbacks: Sequence[Any] = (),
     ) -> tuple[int, int, int]:
         corpus, totals = data_iterable, (cur_epoch, total_examples, total_words)
-        if hooks.is_hooked(self, corpus):
-            alignment.align(self)
-            if isinstance(corpus, Source):
-                text = _SESSION.get(Session(self, corpus, watched=True)).text
-                corpus, totals = text, (cur_epoch, text.sentences, text.tokens)
-            return hooks.HookedEpoch(self).run(corpus, *totals)
         session = _SESSION.get(None)
         if session is None or session.model is not self:  # our `train` was passed over
             session = Session(self, corpus, watched=True)
+        if hooks.is_hooked(self, corpus):
+            alignment.align(self)
+            if isinstance(corpus, Source):
+                corpus, totals = (
+                    session.text,
+                    (cur_epoch, session.text.sentences, session.text.tokens),
+                )
+            return hooks.HookedEpoch(self).run(corpus, *totals)
         with session.attached(corpus):
             return session.run_epoch(*totals, report_delay)
 

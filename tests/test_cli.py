@@ -86,7 +86,10 @@ def test_every_vector_format_is_read_and_written(wv, name):
         ("train missing -o out", "missing"),
         ("train latin -o out", "line 1"),
         ("fit m --corpus text -o out.bin", "lose the fit"),
+        ("add m blick blick --min-count 2 -o out", "need a --corpus"),
+        ("add m --corpus text --replace -o out", "one WORD"),
         ("evaluate m --corpus text", "too small"),
+        ("evaluate m --corpus text --shots 77", "77 times"),
         ("evaluate m --corpus text --plot plot.xyz", ".png"),
     ],
 )

@@ -34,6 +34,14 @@ def test_nearest_is_the_exact_top_k(size, k):
     np.testing.assert_array_equal(rows, np.argsort(-keys[:3] @ keys.T)[:, :k])
 
 
+@pytest.mark.parametrize("rows", [range(30), range(9), range(1, 30), [0, 2], []])
+def test_a_table_holds_the_rows_that_were_asked_for(space, rows):
+    rows = np.array(rows, int)
+    np.testing.assert_array_equal(space.table(rows), space.vectors[rows])
+    space.vectors[2, 0] = np.nan
+    np.testing.assert_array_equal(space.table(rows), space.rows(rows))
+
+
 def test_rivals_are_counted_across_blocks_for_each_set_of_truths(random):
     guesses, rivals = (unit(random.standard_normal((n, 6), np.float32)) for n in (300, 5_000))
     truths = unit(random.standard_normal((2, 300, 6), np.float32))

@@ -199,12 +199,54 @@ def test_bad_tables_name_their_fault(name, content, column, message, tmp_path):
         ("a.csv", 'text\na\n""\nb\n', "text", ["a", None, "b"]),
         ("a.tsv", 'id\ttext\n1\t"Great\n2\tthe 12"\n', "text", ['"Great', 'the 12"']),
         ("a.tsv", 'id\ttext\n1\t"a\n""b"""\n', "text", ['a\n"b"']),
+        ("a.tsv", 'id\ttext\n1\t"a\n\tindented"\n', "text", ["a\n\tindented"]),
+        ("a.tsv", 'id\ttext\n1\t"a\nb\tc"\n2\t"d\ne"\n', "text", ["a\nb\tc", "d\ne"]),
+        ("a.tsv", '"id"\t"text"\n' + '"1"\t"a\nb"\n' * 30, "text", ["a\nb"] * 30),
+        ("a.csv", "text\ngood\nslow; but fine\n", "text", ["good", "slow; but fine"]),
+        ("a.tsv", "text\ngood\nyes, really\n", "text", ["good", "yes, really"]),
+        ("a.csv", "slow; but fine\ngood\n", 1, ["slow; but fine", "good"]),
     ],
 )
 def test_tables_that_could_be_misread(name, content, column, expected, tmp_path):
     with zipfile.ZipFile(path := tmp_path / "archive.zip", "w") as archive:
         archive.writestr(name, content)
     assert list(TextFiles(path, column)) == expected
+
+
+def test_an_empty_part_of_a_table_is_passed_over(tmp_path):
+    (tmp_path / "0.jsonl").touch()
+    (tmp_path / "1.jsonl").write_text('{"text": "a b"}')
+    assert list(TextFiles(tmp_path, "text")) == ["a b"]
+
+
+def test_an_iterator_of_names_is_read_by_each_call(tmp_path):
+    (tmp_path / "a.txt").write_text("a b c\n" * 9)
+    model = Word2Vec(**QUICK, sample=0)
+    model.build_vocab(corpus_file=tmp_path.glob("*.txt"))
+    assert model.train(corpus_file=tmp_path.glob("*.txt"), epochs=1) == (27, 27)
+
+
+def test_a_model_of_raw_text_keeps_the_first_sentence_of_any_iterator():
+    class Once:
+        rest = iter([["first"], ["second"]])
+
+        def __iter__(self):
+            return self
+
+        def __next__(self):
+            return next(self.rest)
+
+    model = Word2Vec.from_texts(["a dog"], **QUICK)
+    model.build_vocab(Once(), update=True)
+    assert "first" in model.wv and "second" in model.wv
+
+
+def test_a_file_of_terms_is_not_taken_for_a_term(wv, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "terms.txt").write_text("zorb\n")
+    with pytest.raises(FileNotFoundError, match="in a list"):
+        wv.add_unknown_words(["metal1 zorb metal2"], words="trems.txt")
+    assert wv.add_unknown_words(["metal1 zorb metal2"], words="~/terms.txt") == ["zorb"]
 
 
 def test_raw_text_trains_an_added_word_in_any_case(tmp_path):

@@ -114,3 +114,42 @@ def test_a_fit_without_an_adapter_is_not_redone_for_a_sentence(small):
     parts = model.wv.fewshot_parts
     more(model)
     assert "adapter" not in parts and model.wv.fewshot_parts is parts
+
+
+def counted(words=200, **settings):
+    model = Word2Vec(vector_size=8, sample=0, workers=1, **PLAIN, **settings)
+    model.build_vocab_from_freq({f"w{i}": 1000 // (i + 1) + 5 for i in range(words)})
+    return model
+
+
+def test_a_tree_that_has_lost_words_never_reaches_past_its_matrix(tmp_path):
+    source, text = counted(hs=1, negative=0), [[f"w{i}" for i in range(100)]] * 5
+    source.wv.remove([f"w{i}" for i in range(100, 200)])
+    source.wv.save(tmp_path / "kv")
+    reset, given = (Word2Vec(vector_size=8, hs=1, negative=0, **PLAIN) for _ in range(2))
+    reset.reset_from(source)
+    given.wv = type(source.wv).load(tmp_path / "kv")
+    for model in (reset, given):
+        model.train(text, total_examples=5, epochs=1)
+        assert max(path.max() for path in model.wv.expandos["point"]) < len(model.syn1)
+    other = counted(100, hs=1, negative=0)
+    other.wv = type(source.wv).load(tmp_path / "kv")
+    with pytest.raises(ValueError, match="another model's Huffman tree"):
+        other.train(text, total_examples=5, epochs=1)
+
+
+@pytest.mark.parametrize("kept", [{}, {"w1": 50}])
+def test_the_locks_of_an_old_vocabulary_do_not_freeze_a_new_one(kept):
+    model = counted()
+    model.wv.vectors_lockf = np.zeros(200, np.float32)
+    model.build_vocab_from_freq({"x": 9, "y": 9, "z": 9, **kept})
+    before = model.wv["x"].copy()
+    model.train([["x", "y", "z"]] * 9, total_examples=9, epochs=2)
+    assert not np.array_equal(model.wv["x"], before)
+
+
+def test_words_that_a_short_text_has_trained_are_used_in_the_next_guess():
+    model = counted(5_000)
+    model.wv.add_nonces({"x": [["w1", "x"]], "y": [["w2", "y"]]})
+    model.train([["x", "y"]] * 5, total_examples=5, epochs=1)
+    assert model.wv.infer_nonce("z", [["x", "z"]]).any()

@@ -107,6 +107,23 @@ def test_phrases_lists_and_patterns(wv, target, forms):
     assert report.forms == dict.fromkeys(forms, df.text.str.count("Immigration").sum())
 
 
+def test_keys_with_punctuation_count_as_the_word(wv):
+    wv.add_vectors(["said", "said.", '"said', ".said", "said++"], wv.vectors[:5])
+    texts = ['metal1 said metal2 said. music1 "said music2 .said said++'] * 8
+    forms = wv.compare_usage("said", texts, ["a", "b"] * 4).forms
+    assert forms == {"said": 8, "said.": 8, '"said': 8}
+    assert wv.compare_usage("metal2 said", texts, ["a", "b"] * 4).occurrences == 8
+    with pytest.raises(ValueError, match="none of the texts"):
+        wv.compare_usage("said music1", texts, ["a", "b"] * 4)
+
+
+def test_labels_that_are_numbers_keep_their_order_and_none_clusters_by_text(wv):
+    texts, months = speeches().text, ["10", "2", "1"] * 20
+    effects = wv.compare_usage("immigration", texts, {"m": months}, cluster=None).effects
+    assert list(effects) == ["m=2", "m=10"]
+    assert effects == wv.compare_usage("immigration", texts, {"m": months}).effects
+
+
 def test_unfitted_vectors_dates_and_named_clusters(wv):
     df, wv.fewshot_parts = speeches(), {}
     dates = pd.to_datetime(df.party.map({"D": "2000-01-01", "R": "2010-01-01"})).rename("date")
@@ -194,7 +211,7 @@ def test_shifted_words(wv, domain, against):
 def test_nothing_shifts_between_like_texts(wv, corpus):
     report = wv.shifted_words(corpus[:5_000], corpus[5_000:8_000])
     assert not report and "word" in report.to_pandas()
-    with pytest.raises(ValueError, match="lower min_count"):
+    with pytest.raises(ValueError, match="lower the minimum count"):
         wv.shifted_words(corpus[:3])
 
 
@@ -224,5 +241,7 @@ def test_commands(wv, domain, tmp_path, monkeypatch):
     assert pd.read_csv("out.csv").effect.tolist() == list(found)
     assert "'1,5'" in run(f"{compare} --by odd") and "exists" in run(f"{compare} --csv out.csv")
     assert len(run(f"{compare} --by-label year")["effects"]) == 4
+    df.assign(group=["1", "2", "NA"] * 20).to_csv("a.csv")
+    assert list(run(f"{compare} --by-label group")["effects"]) == ["party=R", "group=2"]
     assert run("shifted kv --corpus text")["shifts"][0]["word"] in ("metal3", "music3")
     assert run("adapt kv --corpus text -o new")["added"] == ["zorb"]

@@ -314,3 +314,18 @@ def test_annoy_indexer_follows_additions_rewrites_and_training(model, small):
     assert wv.most_similar("the", restrict_vocab=5, indexer=indexer) == wv.most_similar(
         "the", restrict_vocab=5
     )
+
+
+def test_later_extras_are_not_cut_to_fit_the_first():
+    kv = KeyedVectors(2)
+    kv.add_vectors(["a"], [[1, 0]], extras={"tag": ["NN"], "weight": [1], "count": [3]})
+    kv.add_vectors(["b"], [[0, 1]], extras={"tag": ["VERB"], "weight": [0.5], "count": [2.0]})
+    assert [kv.get_vecattr("b", name) for name in ("tag", "weight")] == ["VERB", 0.5]
+    assert kv.expandos["count"].dtype.kind == "i"
+
+
+def test_sorting_makes_no_words_of_unused_rows():
+    kv = KeyedVectors(2, 5)
+    kv.add_vectors(["a", "b"], np.eye(2), extras={"count": [3, 5]})
+    kv.sort_by_descending_frequency()
+    assert kv.key_to_index == {"b": 0, "a": 1} and kv["b"].tolist() == [0, 1]

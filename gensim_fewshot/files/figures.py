@@ -10,7 +10,7 @@ from .staging import staged
 
 
 def new_figure(path: PathLike, height: float = 4) -> Any:
-    """Raises at once if the plot could not be written, so callers can check before long work."""
+    """Raises if matplotlib is missing or the suffix is unknown, so call it before long work."""
     try:
         from matplotlib.figure import Figure
     except ImportError:

@@ -8,7 +8,7 @@ from gensim.models import word2vec as stock
 
 from .._util.jit import Array
 from ..training import huffman
-from ..training.sampling import keep_thresholds
+from ..training.sampling import ALWAYS, keep_thresholds
 from .gate import reads, writes
 
 
@@ -29,7 +29,7 @@ def align(model: stock.Word2Vec) -> None:
     if "sample_int" not in wv.expandos:
         wv.expandos["sample_int"] = keep_thresholds(counts, model.sample)
     if not counts.all():  # stock gensim's add_vector leaves words that would never train
-        wv.expandos["sample_int"][counts == 0] = 2**32 - 1
+        wv.expandos["sample_int"][counts == 0] = ALWAYS
         counts[counts == 0] = 1
     moved, wv._old_rows = wv._old_rows, None
     if model.negative:
@@ -71,9 +71,11 @@ def create_binary_tree(model: stock.Word2Vec) -> None:
 def _align_tree(model: stock.Word2Vec, moved: bool) -> None:
     columns = model.wv.expandos
     placed = np.count_nonzero(huffman.has_path(columns.get("code", np.zeros(0))))
-    if moved and placed > 1 and getattr(model, "syn1", None) is not None:
-        model.syn1 = model.syn1[huffman.prune(columns["code"], columns["point"])]
-    shrunk = getattr(model, "syn1", None) is not None and len(model.syn1) > len(model.wv)
+    old = getattr(model, "syn1", None)
+    if placed > 1 and (moved or old is None):  # the vectors may have lost words in another model
+        nodes = huffman.prune(columns["code"], columns["point"])
+        model.syn1 = old = None if old is None else old[nodes]
+    shrunk = old is not None and len(old) > len(model.wv)
     if shrunk or placed <= max(len(model.wv) // 2, 1):  # too little of the old tree is left
         columns["code"], columns["point"] = np.zeros((2, len(model.wv)), object)
         if len(model.wv) > 1:

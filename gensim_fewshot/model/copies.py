@@ -10,7 +10,7 @@ from ..files.schema import INFERRED
 from ..training.epoch import weights_for
 from .rules import count_cues, cue_weight, whole_rules
 
-OUTPUTS = ("syn1neg", "syn1", "fewshot_cue_vectors")
+OUTPUT_MATRICES = ("syn1neg", "syn1", "fewshot_cue_vectors")
 UNUSED = np.zeros((0, 1), np.float32)  # for an objective that is off
 HOT_ROWS = 400  # per matrix; with their copies they fill about half of a core's own cache
 HOT_COUNT = 1_000  # a word with fewer occurrences needs every one of its updates, and gets no copy
@@ -39,13 +39,17 @@ class Copies:
         if text is not None:
             count_cues(model, text, hashes)
         self.rules, self.threads = whole_rules(model, hashes), threads
+        if model.hs and self.rules.tree.nodes.max(initial=0) >= len(model.syn1):
+            raise ValueError(
+                "wv has another model's Huffman tree. Set syn1 to None to start afresh."
+            )
         self.common = int(np.count_nonzero(wv.expandos["count"][:HOT_ROWS] >= HOT_COUNT))
         self.weights = [weights_for(0, wv.vectors, self.common, threads)]
         self.inputs: Array | None = self.weights[0].matrix
         if private:
             wv.vectors = self.inputs
         self._in_use = model.negative, model.hs, len(self.rules.cues.noise)
-        for kind, (name, in_use) in enumerate(zip(OUTPUTS, self._in_use, strict=True), 1):
+        for kind, (name, in_use) in enumerate(zip(OUTPUT_MATRICES, self._in_use, strict=True), 1):
             matrix = getattr(model, name) if in_use else UNUSED
             self.weights.append(weights_for(kind, matrix, self.common, threads))
             if in_use:
@@ -86,7 +90,7 @@ class Copies:
             self._store_inputs()
             unmark(self._model, trained)
         self.inputs, outputs, self.weights = None, self.weights[1:], []
-        for name, in_use in zip(OUTPUTS, self._in_use, strict=True):
+        for name, in_use in zip(OUTPUT_MATRICES, self._in_use, strict=True):
             each = outputs.pop(0)
             if in_use:
                 matrix = each.squeezed() if self._private else np.ascontiguousarray(each.matrix)
@@ -96,3 +100,4 @@ class Copies:
 def unmark(model: stock.Word2Vec, trained: Array | None) -> None:
     if trained is not None:
         model.wv.expandos[INFERRED] = model.wv.expandos[INFERRED] & ~trained
+        model.wv._changes.version.evidence += 1

@@ -13,7 +13,7 @@ from ..training import cues, huffman
 from ..training.epoch import weights_for
 from ..training.sampling import draw_sorted
 from . import rows
-from .copies import OUTPUTS, UNUSED, check_rows, unmark
+from .copies import OUTPUT_MATRICES, UNUSED, check_rows, unmark
 from .rules import cue_table, cue_weight, rules_of
 
 
@@ -70,7 +70,7 @@ class Excerpt:
         self.rules = rules_of(
             model, words, noise, tree._replace(nodes=places.astype(np.int32)), index
         )
-        self._rows = dict(zip(OUTPUTS, (outputs, nodes, cued), strict=True))
+        self._rows = dict(zip(OUTPUT_MATRICES, (outputs, nodes, cued), strict=True))
         matrices = [
             getattr(model, n)[some] if len(some) else UNUSED for n, some in self._rows.items()
         ]

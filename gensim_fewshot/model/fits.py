@@ -62,7 +62,8 @@ def read_fit(wv: Vectors) -> Fit:
     """A saved part names its words by key, so that their rows may move or go."""
     fit = Fit()
     for kind, saved in (vars(wv).get("fewshot_parts") or {}).items():
-        if saved["version"] > (SOURCES[kind].version if kind in SOURCES else kind in _KINDS):
+        newest = SOURCES[kind].version if kind in SOURCES else 1 if kind in _KINDS else 0
+        if saved["version"] > newest:
             raise ValueError(
                 f"The model's {kind} part is of a later version. Upgrade gensim-fewshot."
             )

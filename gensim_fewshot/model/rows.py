@@ -17,13 +17,14 @@ from ..corpus.chunks import rows_of
 from ..files.schema import INFERRED, PREFIX
 from ..nonce.guesser import Guesser
 from ..text.matching import Matcher
+from ..training.sampling import ALWAYS
 from .gate import Gate, reads, takes_turn, writes
 
 KEY_TYPES = (str, int, np.integer)
 COPIED = ("index_to_key", "key_to_index", "vectors_lockf", "lifecycle_events")  # for a new owner
 _LAYOUT = ("vectors", "index_to_key", "key_to_index", "expandos")
 _LOGGED = 100_000  # more writes than rows, after which indexes start afresh and the log is dropped
-_DEFAULTS = {"count": 1, "sample_int": 2**32 - 1}  # so that an added word can be trained
+_DEFAULTS = {"count": 1, "sample_int": ALWAYS}  # so that an added word can be trained
 
 
 @dataclass
@@ -172,8 +173,9 @@ def add_vectors(
         raise ValueError(f"The vector for {bad!r} holds NaN or infinity.")
     columns = {}
     for name, values in (extras or {}).items():
-        kind = wv.expandos[name].dtype if name in wv.expandos else None
-        columns[name] = np.asarray(values, kind)
+        columns[name] = np.asarray(values)
+        if columns[name].dtype.kind in "SU":  # these have a fixed width, and would cut later ones
+            columns[name] = np.asarray(values, object)
         if columns[name].shape != (len(keys),):
             raise ValueError(f"extras[{name!r}] needs one value for each of {len(keys)} keys.")
 
@@ -207,6 +209,8 @@ def write(wv: Vectors, keys: Sequence[Any], vectors: Array, columns: Mapping[str
     attributes = {name: np.zeros(0, values.dtype) for name, values in columns.items()}
     attributes.update(wv.expandos)
     for name, values in attributes.items():
+        if name in columns and not _holds(values.dtype, columns[name]):
+            values = values.astype(np.result_type(values, columns[name]))
         attributes[name] = _grown(wv, "." + name, values, size)
         attributes[name][start : start + len(new)] = _DEFAULTS.get(name, 0)
     norms = None
@@ -237,6 +241,14 @@ def write(wv: Vectors, keys: Sequence[Any], vectors: Array, columns: Mapping[str
     version.evidence += not np.all(columns.get(INFERRED, False))
     if any_number(new):
         version.numbered = True
+
+
+def _holds(kind: Any, values: Array) -> bool:
+    """Whether a column of this dtype can take the values without changing them."""
+    if np.can_cast(values.dtype, kind) or values.dtype.kind == kind.kind == "f":
+        return True
+    with np.errstate(invalid="ignore"):
+        return values.dtype != object and np.array_equal(values.astype(kind), values)
 
 
 def shared_keys(wv: Vectors) -> dict[Any, int]:
@@ -314,7 +326,8 @@ def select(
         earlier = np.pad(known, (0, len(wv) - len(known)), constant_values=-1)
         wv._old_rows = earlier[rows]
     if len(getattr(wv, "vectors_lockf", ())) == len(wv) > 1:
-        wv.vectors_lockf = wv.vectors_lockf[rows]
+        # A single lock would apply to every later word too.
+        wv.vectors_lockf = wv.vectors_lockf[rows] if len(rows) > 1 else np.ones(1, np.float32)
     wv.expandos = {name: values[rows] for name, values in wv.expandos.items()}
     keys = [names.get(row, wv.index_to_key[row]) for row in rows.tolist()]
     set_keys(wv, keys, {key: row for key, row in shared.items() if row >= 0})

@@ -10,7 +10,7 @@ from ..files import schema
 from ..training import cues, huffman
 from ..training.kernel import Rules
 from ..training.plan import Tree
-from ..training.sampling import alias_table, has_long_tail, keep_thresholds
+from ..training.sampling import ALWAYS, alias_table, has_long_tail
 from .rows import locks_of
 
 SKIP_GRAM_CUE_WEIGHT = 0.6
@@ -58,7 +58,7 @@ def rules_of(
 ) -> Rules:
     """For some rows of the vocabulary. `noise` weighs the output rows as negatives."""
     columns, locks = model.wv.expandos, locks_of(model.wv, words)
-    keep = columns["sample_int"][words] if model.sample else keep_thresholds(locks, 0)
+    keep = columns["sample_int"][words] if model.sample else np.full(len(words), ALWAYS)
     return Rules(
         cbow=not model.sg,
         cbow_mean=bool(model.cbow_mean),

@@ -30,7 +30,7 @@ from .rules import cue_weight
 
 logger = logging.getLogger(stock.__name__)
 
-_TRAINED = 5  # occurrences after which a guessed vector counts as a trained one
+_NO_LONGER_GUESSED = 5  # occurrences after which a guessed vector counts as a trained one
 _SHORT = 20_000  # sentences in a list; a longer one is not worth measuring
 
 
@@ -82,7 +82,9 @@ class Session:
             return self._counted(chunks) if marked else chunks
         if marked:
             rows = rows_of(self.text.words, wv.key_to_index)
-            self._trained = np.bincount(rows + 1, self.text.counts, len(wv) + 1)[1:] >= _TRAINED
+            self._trained = (
+                np.bincount(rows + 1, self.text.counts, len(wv) + 1)[1:] >= _NO_LONGER_GUESSED
+            )
         return self.text.chunks(copies.ids_of(self.text))
 
     def _counted(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
@@ -90,7 +92,7 @@ class Session:
         for chunk in chunks:
             np.add.at(seen, chunk.ids, 1)
             yield chunk
-        self._trained = seen[:-1] >= _TRAINED
+        self._trained = seen[:-1] >= _NO_LONGER_GUESSED
 
     @contextlib.contextmanager
     def attached(self, corpus: Any) -> Iterator[None]:

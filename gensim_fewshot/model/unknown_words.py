@@ -77,7 +77,11 @@ def _terms(
 ) -> tuple[list[Any], Array, Queries]:
     """As `find`, for a list of words and phrases."""
     guesser, source = guesser_of(wv), Source(corpus)
-    alone = isinstance(words, str) and not os.path.isfile(words)
+    alone = isinstance(words, str) and not os.path.isfile(os.path.expanduser(words))
+    if alone and words.lower().endswith((".txt", ".csv", ".tsv")):
+        raise FileNotFoundError(
+            f"There is no file {words!r}. If that is a term, pass it in a list."
+        )
     words = [words] if alone else list(words if isinstance(words, Mapping) else as_items(words))
     text = EncodedCorpus(source)
     terms = _lacking(wv, words, None if source.typed else set(text.words))

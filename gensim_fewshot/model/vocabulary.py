@@ -15,13 +15,13 @@ from gensim.models import word2vec as stock
 from .._util.jit import Array
 from ..corpus.chunks import rows_of
 from ..corpus.inputs import TextFiles
-from ..corpus.sources import Source, file_of, is_one_shot, is_read_once, is_stored
+from ..corpus.sources import Source, file_of, is_read_once, is_stored
 from ..corpus.spread import encode, is_spread
 from ..errors import CorpusError
 from ..files.schema import TOKENIZER
 from ..text.characters import lower
 from ..text.reading import is_path, is_pipe
-from ..training.sampling import keep_thresholds
+from ..training.sampling import ALWAYS, keep_thresholds
 from .alignment import align
 from .fits import lowercase_of
 from .gate import writes
@@ -52,6 +52,12 @@ def on_cluster(
     return source
 
 
+def opened_once(model: stock.Word2Vec, corpus_file: Any) -> Any:
+    """An iterator of names would be used up by the first check of it."""
+    fragile = isinstance(corpus_file, TextFiles | Iterator)
+    return training_text(model, None, corpus_file) if fragile else corpus_file
+
+
 def training_text(model: stock.Word2Vec, corpus_iterable: Any, corpus_file: Any) -> Any:
     """gensim's two arguments as one corpus. A model of raw text reads any more text alike."""
     corpus = corpus_iterable if corpus_file is None else corpus_file
@@ -66,7 +72,8 @@ def training_text(model: stock.Word2Vec, corpus_iterable: Any, corpus_file: Any)
         index = model.wv.key_to_index
         cased = (key for key in index if isinstance(key, str) and not key.islower())
         source.keys = {word: key for key in cased if (word := lower(key)) not in index}
-    return source if source.typed or corpus_file is not None or is_one_shot(corpus) else corpus
+    started = isinstance(corpus, Iterator)  # the source holds the items that it has looked at
+    return source if source.typed or corpus_file is not None or started else corpus
 
 
 def _is_file(corpus: Any) -> bool:
@@ -112,7 +119,7 @@ def prepare_vocab(
 ) -> dict[str, int]:
     min_count, sample = min_count or model.min_count, sample or model.sample
     words, counts = _retained(model, min_count, trim_rule)
-    share = keep_thresholds(counts, sample) / (2**32 - 1)
+    share = keep_thresholds(counts, sample) / ALWAYS
     report = {
         "drop_unique": len(model.raw_vocab) - len(words),
         "retain_total": int(counts.sum()),

@@ -89,9 +89,10 @@ class Space:
 
     def table(self, rows: Array) -> Array:
         """As `rows`, for distinct rows in order. It may be the matrix itself, so only read it."""
-        whole = self.vectors[: len(rows)]
-        usable = whole.dtype == np.float32 and whole.flags.carray and len(rows) == len(self.shares)
-        return whole if usable and np.isfinite(np.einsum("ij->", whole)) else self.rows(rows)
+        first = self.vectors[: len(rows)]
+        usable = first.dtype == np.float32 and first.flags.carray
+        usable &= np.array_equal(rows[-1:], [len(rows) - 1])
+        return first if usable and np.isfinite(np.einsum("ij->", first)) else self.rows(rows)
 
     def hashes(self, rows: Array) -> Array:
         """Of the words' spellings. Each is worked out once, when it is first needed."""

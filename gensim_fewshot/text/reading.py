@@ -1,4 +1,4 @@
-"""Read text files: the one place where bytes become text."""
+"""Find, open and decode text files."""
 
 import codecs
 import contextlib

@@ -20,7 +20,7 @@ from .._util.threads import stream
 from ..corpus.chunks import Chunk
 from ..corpus.cues import cue_bin
 from ..corpus.passes import Scattered, batched, fold
-from .sampling import ALL, alias_table, keep_thresholds
+from .sampling import ALL, ALWAYS, alias_table, keep_thresholds
 
 MAX_BUCKETS = 2**30
 MIN_COUNT = 10  # a rarer bin is not trained enough to teach a word anything
@@ -150,7 +150,7 @@ def index_cues(
 ) -> CueIndex:
     """For some `words`, which have `hashes`, and some `rows`, which have `noise` as weights."""
     keep = keep_thresholds(counts, TARGET_SAMPLE, words)
-    keep, bins = np.maximum(keep, np.uint32(LEAST_KEPT * (2**32 - 1))), np.array(table.bins[rows])
+    keep, bins = np.maximum(keep, np.uint32(LEAST_KEPT * ALWAYS)), np.array(table.bins[rows])
     slots = np.zeros((4 << len(bins).bit_length(), 3), np.uint32)
     _fill_slots(bins, keep_thresholds(table.counts, SAMPLE, rows), slots)
     return CueIndex(hashes, keep, buckets, slots, alias_table(noise))

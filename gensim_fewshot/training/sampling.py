@@ -8,18 +8,18 @@ from .._util.jit import Array, below, helper, kernel
 from .._util.simd import prefetch_to_read
 
 ALL = slice(None)
-_ALWAYS = 2**32 - 1
+ALWAYS = 2**32 - 1  # the threshold that no 32 random bits exceed
 _EDGES = np.unique((1.03 ** np.arange(800)).astype(np.int64)) - 1
 
 
 def keep_thresholds(counts: Array, sample: float, some: Array | slice = ALL) -> Array:
     """gensim's `sample_int`: an occurrence is kept when 32 random bits are at most this."""
     if not sample:
-        return np.full(len(counts[some]), _ALWAYS, np.uint32)
+        return np.full(len(counts[some]), ALWAYS, np.uint32)
     limit = sample * counts.sum() if sample < 1 else int(sample * (3 + np.sqrt(5)) / 2)
     counts = np.maximum(counts[some], 1)
     share = (np.sqrt(counts / limit) + 1) * (limit / counts)
-    return np.asarray(np.minimum(share, 1.0) * _ALWAYS, np.uint32)
+    return np.asarray(np.minimum(share, 1.0) * ALWAYS, np.uint32)
 
 
 def has_long_tail(counts: Array) -> bool:
@@ -55,10 +55,10 @@ def _pair_up(shares: Array, order: Array, table: Array) -> None:
         heavy += 1
     for place in range(len(order)):
         item = order[place]
-        table[item, 0], table[item, 1] = _ALWAYS, item
+        table[item, 0], table[item, 1] = ALWAYS, item
         if place < heavy < len(order):
             donor = order[heavy]
-            table[item, 0], table[item, 1] = shares[item] * _ALWAYS, donor
+            table[item, 0], table[item, 1] = shares[item] * ALWAYS, donor
             shares[donor] -= 1 - shares[item]
             if shares[donor] < 1:
                 heavy += 1
