@@ -180,6 +180,7 @@ def test_other_tables(tmp_path):
         ("a.csv", b"id,text\n1,caf\xe9\n", "text", "line 2.*encoding="),
         ("a.jsonl", b'{"text": "a"}\n[', "text", "line 2"),
         ("a.csv", b"", "text", "empty"),
+        ("a.csv", b"good;1\nbad;0\nunlabelled\n", 1, "a header"),
         ("a.csv", b"id,body\n1,text\n2,more\n", "text", "no column 'text'"),
         ("a.jsonl", b'{"text": {"en": "a"}}', "text", "an object"),
         ("a.csv", "id,text\n1,a\n".encode("utf-16-le"), "text", "encoding="),
@@ -204,7 +205,10 @@ def test_bad_tables_name_their_fault(name, content, column, message, tmp_path):
         ("a.tsv", '"id"\t"text"\n' + '"1"\t"a\nb"\n' * 30, "text", ["a\nb"] * 30),
         ("a.csv", "text\ngood\nslow; but fine\n", "text", ["good", "slow; but fine"]),
         ("a.tsv", "text\ngood\nyes, really\n", "text", ["good", "yes, really"]),
-        ("a.csv", "slow; but fine\ngood\n", 1, ["slow; but fine", "good"]),
+        ("a.csv", "slow; but fine\ngood\nbad\n", 1, ["slow; but fine", "good", "bad"]),
+        ("a.csv", "good;1\n \nbad;0\n", 1, ["good", None, "bad"]),
+        ("a.tsv", '"id"\t"text"\n1\t"Hi" he said\n', "text", ['"Hi" he said']),
+        ("a.tsv", 'id\ttext\n1\t"a\n2\tb"\n3\t"c\n\td"\n', "text", ['"a', 'b"', '"c', 'd"']),
     ],
 )
 def test_tables_that_could_be_misread(name, content, column, expected, tmp_path):
@@ -217,6 +221,8 @@ def test_an_empty_part_of_a_table_is_passed_over(tmp_path):
     (tmp_path / "0.jsonl").touch()
     (tmp_path / "1.jsonl").write_text('{"text": "a b"}')
     assert list(TextFiles(tmp_path, "text")) == ["a b"]
+    with pytest.raises(ValueError, match="empty"):
+        list(TextFiles([tmp_path / "0.jsonl"] * 2, "text"))
 
 
 def test_an_iterator_of_names_is_read_by_each_call(tmp_path):

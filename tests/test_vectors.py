@@ -319,7 +319,7 @@ def test_annoy_indexer_follows_additions_rewrites_and_training(model, small):
 def test_later_extras_are_not_cut_to_fit_the_first():
     kv = KeyedVectors(2)
     kv.add_vectors(["a"], [[1, 0]], extras={"tag": ["NN"], "weight": [1], "count": [3]})
-    kv.add_vectors(["b"], [[0, 1]], extras={"tag": ["VERB"], "weight": [0.5], "count": [2.0]})
+    kv.add_vectors(["b"], [[0, 1]], extras={"tag": ["VERB"], "weight": [0.5], "count": ["2"]})
     assert [kv.get_vecattr("b", name) for name in ("tag", "weight")] == ["VERB", 0.5]
     assert kv.expandos["count"].dtype.kind == "i"
 

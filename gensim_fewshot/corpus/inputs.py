@@ -50,6 +50,7 @@ class TextFiles:
     def __iter__(self) -> Iterator[Any]:
         """Yield each cell of the column, or else each line that is not blank."""
         self.check()
+        empty = 0
         for path in self.paths:
             if self.column is None:
                 yield from (line for _, line in read_lines(path, self.encoding))
@@ -57,7 +58,7 @@ class TextFiles:
             try:
                 yield from (cell for (cell,) in read_columns(path, [self.column], self.encoding))
             except EmptyTableError:  # programs that write a table in parts leave such files
-                if len(self.paths) == 1:
+                if (empty := empty + 1) == len(self.paths):
                     raise
 
 

@@ -65,12 +65,12 @@ def _fields(
     path: PathLike, names: Sequence[str], encoding: str = "utf-8"
 ) -> Iterator[tuple[int, list[str]]]:
     for number, line in read_lines(path, encoding):
-        fields = [each.strip() for each in line.strip().split("\t")]
-        if len(fields) == len(names) and not line.startswith("# "):  # "#tag" may be a word
+        if not line.startswith("#"):
+            fields = [each.strip() for each in line.strip().split("\t")]
+            if len(fields) != len(names):
+                expected = ", ".join(names)
+                raise ValueError(f"{path}, line {number}: expected {expected}, separated by tabs.")
             yield number, fields
-        elif not line.startswith("#"):
-            expected = ", ".join(names)
-            raise ValueError(f"{path}, line {number}: expected {expected}, separated by tabs.")
 
 
 def _ratings(text: str, count: int, path: PathLike, line: int) -> Array:

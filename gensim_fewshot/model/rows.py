@@ -173,7 +173,9 @@ def add_vectors(
         raise ValueError(f"The vector for {bad!r} holds NaN or infinity.")
     columns = {}
     for name, values in (extras or {}).items():
-        columns[name] = np.asarray(values)
+        kind = wv.expandos[name].dtype if name in wv.expandos else None
+        fixed = name in _DEFAULTS or (kind is not None and kind.kind in "mM")
+        columns[name] = np.asarray(values, kind if fixed else None)
         if columns[name].dtype.kind in "SU":  # these have a fixed width, and would cut later ones
             columns[name] = np.asarray(values, object)
         if columns[name].shape != (len(keys),):

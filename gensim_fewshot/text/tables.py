@@ -45,7 +45,7 @@ def _lacking(path: PathLike, absent: Sequence[str], header: Sequence[str]) -> Va
 def _place(name: str, header: Sequence[str]) -> int | None:
     if name in header:
         return header.index(name)
-    loose = [cell.strip().casefold() for cell in header]
+    loose = [cell.strip().strip('"').casefold() for cell in header]
     return loose.index(name) if (name := name.strip().casefold()) in loose else None
 
 
@@ -108,10 +108,8 @@ def _find_header(
     # Only pandas gives every column a number for its name.
     numbers = [int(name) - 1 for name in names if name.isdecimal() and 0 < int(name) <= len(first)]
     if names and len(numbers) == len(names) and not "".join(first).isdecimal():
-        if len(first) > 1 and numbers == [0] and any(len(row) == 1 for _, row in tables[order[0]]):
-            # There is one column, and some of its texts hold that mark.
-            return usual, 0, next(row for _, row in tables[usual] if any(row)), numbers
-        return order[0], 0, first, numbers
+        mark = _one_column_or_more(path, tables, order[0], usual) if numbers == [0] else order[0]
+        return mark, 0, next(row for _, row in tables[mark] if any(row)), numbers
     for mark in order:
         widest = 0  # of the lines above, which must be a title and not rows of data
         for number, header in tables[mark]:
@@ -126,6 +124,21 @@ def _find_header(
         (row for _, row in tables[order[0]][:5]), key=lambda r: sum(map(bool, r)), default=[]
     )
     raise _lacking(path, [name for name in names if _place(name, header) is None], header)
+
+
+def _one_column_or_more(
+    path: PathLike, tables: dict[str, list[tuple[int, list[str]]]], mark: str, usual: str
+) -> str:
+    """The delimiter of a file without a header, in which `mark` may only be part of some texts."""
+    widths = [len(row) for _, row in tables[mark] if "".join(row).strip()]
+    if mark == usual or 1 not in widths:
+        return mark
+    if 2 * widths.count(1) > len(widths):
+        return usual
+    raise ValueError(
+        f"Only some lines of {path} hold {mark!r}, so it is unclear whether that separates its "
+        "columns. Give the file a header, and name the column."
+    )
 
 
 def _reader(lines: Iterable[str], delimiter: str, bare: bool, strict: bool = False) -> Any:
@@ -150,8 +163,9 @@ def _has_bare_quotes(lines: Iterable[str]) -> bool:
     try:
         rows = csv.reader(lines, delimiter="\t", strict=True)
         # Two stray marks may pair up, and then take whole rows between them for one cell.
-        # A tab that opens a line is no sign of that, as it may indent a paragraph.
-        long = (cell.replace("\n\t", "\n") for row in rows for cell in row if "\n" in cell)
-        return {"\t" in cell for cell in long} == {True}
+        # That cell has a tab, but not only to indent a line. One with no tab at all was quoted.
+        long = (cell for row in rows for cell in row if "\n" in cell)
+        signs = {("\t" in cell, "\t" in cell.replace("\n\t", "")) for cell in long}
+        return (True, True) in signs and (False, False) not in signs
     except csv.Error:
         return True
