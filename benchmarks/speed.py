@@ -93,10 +93,10 @@ def headline(data):
     for model, sg in [("Skip-gram", 1), ("CBOW", 0)]:
         runs = [(who, who, {}) for who in ["stock", "plain", "default"]]
         runs += [(f"plain, {source}", "plain", {"source": source}) for source in list(SOURCES)[1:]]
-        runs += [(f"plain, {n} worker(s)", "plain", {"workers": n}) for n in (1, 32)]
         runs += [
-            ("default, 1 worker", "default", {"workers": 1}),
-            ("default, 32 workers", "default", {"workers": 32}),
+            (f"{who}, {label}", who, {"workers": n})
+            for who in ("plain", "default")
+            for n, label in [(1, "1 worker"), (32, "32 workers")]
         ]
         baseline = None
         for name, who, settings in runs:

@@ -8,7 +8,18 @@ from typing import Any
 import numpy as np
 
 from .jit import Array, helper, kernel
-from .simd import LANES, LINE, advance, load, prefetch_to_read, spread, store, totals
+from .simd import (
+    LANES,
+    LINE,
+    advance,
+    load,
+    per_line,
+    prefetch,
+    prefetch_to_read,
+    spread,
+    store,
+    totals,
+)
 
 _AHEAD = 8  # rows between a prefetch and its use
 
@@ -16,8 +27,8 @@ _AHEAD = 8  # rows between a prefetch and its use
 def aligned_zeros(height: int, width: int, dtype: Any = np.float32) -> Array:
     """A padded matrix that starts on a cache line."""
     width = -(-width // LANES) * LANES
-    flat = np.zeros(height * width + 4 * LINE, dtype)
-    skip = -flat.ctypes.data % (4 * LINE) // flat.itemsize
+    flat = np.zeros(height * width + LINE, dtype)
+    skip = -flat.ctypes.data % LINE // flat.itemsize
     return flat[skip : skip + height * width].reshape(height, width)
 
 
@@ -49,19 +60,23 @@ def _four(rows: Array, at: int) -> Any:
 
 
 @helper
-def _fetch(matrix: Array, rows: Any) -> None:
+def fetch(matrix: Array, rows: Any, writing: bool = True) -> None:
+    """Start to bring some rows into the cache."""
     column = 0
     while column < matrix.shape[1]:
         for row in rows:
-            prefetch_to_read(matrix, row, column)
-        column = advance(column, 4 * LINE // matrix.itemsize)
+            if writing:
+                prefetch(matrix, row, column)
+            else:
+                prefetch_to_read(matrix, row, column)
+        column = advance(column, per_line(matrix))
 
 
 @kernel
 def _run_dots(table: Array, rows: Array, bounds: Array, vectors: Array, out: Array) -> None:
     for run in range(len(bounds) - 1):
         for at in range(bounds[run], bounds[run + 1], 4):
-            _fetch(table, _four(rows, at + _AHEAD))
+            fetch(table, _four(rows, at + _AHEAD), False)
             (a, b, c, d), column = _four(rows, at), 0
             s0 = s1 = s2 = s3 = spread(0.0)
             while column < table.shape[1]:
@@ -77,7 +92,7 @@ def _run_sums(table: Array, rows: Array, bounds: Array, weights: Array, sums: Ar
     for run in range(len(bounds) - 1):
         last = bounds[run + 1] - 1
         for at in range(bounds[run], last + 1, 4):
-            _fetch(table, _four(rows, at + _AHEAD))
+            fetch(table, _four(rows, at + _AHEAD), False)
             (a, b, c, d), (w0, w1, w2, w3), column = _four(rows, at), _four(weights, at), 0
             w1, w2, w3 = w1 * (at + 1 <= last), w2 * (at + 2 <= last), w3 * (at + 3 <= last)
             while column < table.shape[1]:

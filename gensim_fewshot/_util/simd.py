@@ -18,7 +18,7 @@ _FEATURES = config.CPU_FEATURES
 if _FEATURES is None:
     _FEATURES = binding.get_host_cpu_features().flatten()
 LANES = 16 if "+avx512f" in _FEATURES else 8
-LINE = 16  # floats in a cache line
+LINE = 64  # bytes in a cache line
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INT = ir.IntType(32)
@@ -105,6 +105,16 @@ def _prefetcher(writing: bool) -> Any:
 
 
 prefetch, prefetch_to_read = _prefetcher(True), _prefetcher(False)
+
+
+@intrinsic
+def per_line(typing: Any, matrix: Any) -> Any:
+    """How many of a matrix's numbers fill a cache line, as a constant."""
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return context.get_constant(types.intp, 8 * LINE // matrix.dtype.bitwidth)
+
+    return types.intp(matrix), build
 
 
 @intrinsic

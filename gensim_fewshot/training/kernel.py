@@ -5,7 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._util.jit import Array, helper, kernel, scramble
-from .._util.simd import LANES, LINE, advance, load, prefetch, spread, store
+from .._util.padded import fetch
+from .._util.simd import LANES, advance, load, spread, store
 from .cues import CueIndex
 from .plan import (
     Kept,
@@ -80,15 +81,6 @@ def unpool(inputs: Array, rows: Array, locks: Array, scale: float, pooled: Array
             store(inputs, rows[i], column, load(inputs, rows[i], column) + change * locks[i])
             i = advance(i, 1)
         column = advance(column, LANES)
-
-
-@helper
-def fetch(matrix: Array, rows: Any) -> None:
-    column = 0
-    while column < matrix.shape[1]:
-        for row in rows:
-            prefetch(matrix, row, column)
-        column = advance(column, LINE)
 
 
 @helper
