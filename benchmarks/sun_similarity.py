@@ -1,5 +1,7 @@
 """Sun, Wang and Zong 2018, table 1 and figure 3: few-shot similarity, with 95% intervals."""
 
+from dataclasses import replace
+
 import gensim
 import numpy as np
 from common import header, interval, parse, row
@@ -119,7 +121,9 @@ def table_1(data, model, tasks):
 def figure_3(data, tasks):
     header("Mem2Vec", "Nonce MRR", "Nonce median")
     for temperature in (0.0003, 0.003, 0.03, 1):
-        tasks.change_settings("memory", adaptation_temperature=temperature)
+        memory = (fit := fits.read_fit(tasks.kv))["memory"]
+        settings = memory.settings | {"adaptation_temperature": temperature}
+        fits.write_fit(tasks.kv, fit.plus(replace(memory, settings=settings)))
         row(f"temperature {temperature}", *nonce_cells(tasks, tasks.guess("mem2vec")))
     space = fits.space_of(tasks.kv)
     study = Study(space, fits.read(tasks.kv, data.shards(0, 6)), 1, 1, Settings())
