@@ -19,7 +19,8 @@ try:
     import transformers
 except ImportError as error:
     raise NoEncoderError(
-        'Guessing with an encoder needs torch and transformers: pip install ".[encoder]"'
+        "Guessing with an encoder needs torch and transformers: pip install "
+        "'gensim-fewshot[encoder]'"
     ) from error
 
 _SAFE = {"trust_remote_code": False}
