@@ -277,10 +277,8 @@ class Word2Vec(stock.Word2Vec):
         if hooks.is_hooked(self, corpus):
             alignment.align(self)
             if isinstance(corpus, Source):
-                corpus, totals = (
-                    session.text,
-                    (cur_epoch, session.text.sentences, session.text.tokens),
-                )
+                corpus = session.text
+                totals = cur_epoch, corpus.sentences, corpus.tokens
             return hooks.HookedEpoch(self).run(corpus, *totals)
         with session.attached(corpus):
             return session.run_epoch(*totals, report_delay)

@@ -1,7 +1,4 @@
-"""Matrices whose rows are padded with zeros to whole registers, so that no loop has a remainder.
-
-On rows of a hundred numbers, these loops are several times as fast as plain ones.
-"""
+"""Matrices whose rows are padded with zeros to whole registers, so no loop has a remainder."""
 
 from typing import Any
 

@@ -59,7 +59,7 @@ def cut_chunks(pieces: Iterable[tuple[Array, Array]]) -> Iterator[Chunk]:
 
 
 def look_up(table: Array, ids: Array) -> Array:
-    """table[ids], for ids that are known to be in range. It is several times as fast."""
+    """table[ids], for ids that are known to be in range. Unlike numpy, it does not copy them."""
     _look_up(table, ids, found := np.empty(len(ids), table.dtype))
     return found
 

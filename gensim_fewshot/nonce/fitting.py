@@ -118,6 +118,7 @@ def _fit_learned(study: Study, space: Space, plain: Fit, start: Fit, rivals: Arr
     fit = fit.plus(adapter.learn(fit, space, study.split(space)[0], rivals, study.budget))
     trim_heaps()
     fit = fit.plus(*(source.learn(study, space, fit, start) for source in sources_of(fit)))
+    # Episodes would keep the old contexts alive, so none is held across this.
     study.forget(study.split(space)[0].rows)
     mixing = study.split(space)[1]
     trim_heaps()

@@ -59,10 +59,8 @@ def compare(
     if not kept.any():
         cause = "lack a label" if known.any() else "have no known word near it"
         raise ValueError(f"All the texts with {target!r:.200} {cause}.")
-    hits, clustered = (
-        Hits(found.spans[kept], found.texts[kept]),
-        named or cluster is None or bool(cluster),
-    )
+    hits = Hits(found.spans[kept], found.texts[kept])
+    clustered = named or cluster is None or bool(cluster)
     clusters = ids[hits.texts].astype(np.int64) if clustered else np.arange(len(hits.texts))
     variables = [each.select(hits.texts) for each in variables]
     # However occurrences are counted, one text cannot speak for a group.

@@ -49,7 +49,7 @@ class Ngrams:
         self._used = np.append(np.flatnonzero(counts), self._buckets).astype(np.int32)
         spread = counts[self._used].astype(np.float32)
         self._idf = np.log((len(spellings) + 2) / (spread + 1))
-        columns = counts
+        columns = counts  # its memory serves again
         columns[self._used] = np.arange(len(self._used))
         tables = []
         while pieces:
