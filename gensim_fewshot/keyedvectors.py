@@ -18,6 +18,7 @@ from .model import (
     conversion,
     fits,
     new_words,
+    order,
     queries,
     rare_words,
     rows,
@@ -53,7 +54,8 @@ class KeyedVectors(stock.KeyedVectors):
     norms: Array | None
     _gate: Any = _Fresh(lambda _: Gate())
     _changes: Any = _Fresh(lambda _: rows.Changes())
-    _old_rows: Array | None = None
+    _word_order: order.Order = None
+    _node_order: order.Order = None
 
     def __init__(
         self, vector_size: int, count: int = 0, dtype: Any = np.float32, mapfile_path: Any = None
@@ -441,8 +443,8 @@ class KeyedVectors(stock.KeyedVectors):
         gensim_format.save(self, fname_or_handle, *args, **kwargs)
 
     def _shell(self) -> stock.KeyedVectors:
-        state = {k: v for k, v in self.__getstate__().items() if k not in ("_old_rows", "_part_of")}
-        shell = gensim_format.shell(stock.KeyedVectors, state)
+        private = (*order.ATTRIBUTES, "_part_of")
+        shell = gensim_format.shell(stock.KeyedVectors, self.__getstate__(), private)
         shell.allocate_vecattrs()
         return shell
 

@@ -21,7 +21,7 @@ from .errors import CorpusError, EmptyVocabularyError
 from .files import gensim_format, schema
 from .files.word2vec_format import MAX_DIMENSIONS
 from .keyedvectors import KeyedVectors
-from .model import alignment, conversion, hooks, rows, vocabulary
+from .model import alignment, conversion, hooks, order, rows, vocabulary
 from .model.gate import Gate, reads, takes_turn
 from .model.session import Session
 from .nonce import memory
@@ -64,6 +64,8 @@ class Word2Vec(stock.Word2Vec):
     bigram_weight: float | None = None
     _encoded: EncodedCorpus | None = None  # within the constructor: the file, read only once
     _constructing = False
+    _word_order: order.Order = None
+    _node_order: order.Order = None
 
     def __init__(
         self,
@@ -141,6 +143,7 @@ class Word2Vec(stock.Word2Vec):
     make_cum_table = alignment.make_cum_table
     create_binary_tree = alignment.create_binary_tree
     save = gensim_format.save
+    __setattr__ = alignment.assign
 
     def prepare_weights(self, update: bool = False) -> None:
         if update or hasattr(self, "syn1neg") or hasattr(self, "syn1"):
@@ -329,7 +332,8 @@ class Word2Vec(stock.Word2Vec):
     def _shell(self) -> Any:
         def make() -> Any:
             state = self.__getstate__()
-            return gensim_format.shell(stock.Word2Vec, {**state, "wv": state["wv"]._shell()})
+            state["wv"] = state["wv"]._shell()
+            return gensim_format.shell(stock.Word2Vec, state, (*order.ATTRIBUTES, "_ahead"))
 
         return alignment.while_aligned(self, make)
 

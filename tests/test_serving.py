@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from conftest import PLAIN, snapshot, topic_of
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from gensim_fewshot import AnnoyIndexer, KeyedVectors, Word2Vec
-from gensim_fewshot.model import rows
+from gensim_fewshot.model import alignment, rows
 
 
 def test_embed(wv):
@@ -130,3 +130,103 @@ def test_an_index_is_saved_pickled_and_follows_removals(wv, tmp_path, monkeypatc
     (tmp_path / "index").write_bytes((tmp_path / "index").read_bytes()[:-99])
     with pytest.raises(ValueError, match="index"):
         AnnoyIndexer.load(tmp_path / "index", wv)
+
+
+def trained(small, hs):
+    return Word2Vec(
+        small[:300],
+        vector_size=8,
+        min_count=1,
+        hs=hs,
+        negative=5 - 5 * hs,
+        sg=1,
+        workers=1,
+        **PLAIN,
+    )
+
+
+def outputs(model):
+    """Each word's output row, or the rows of the nodes on its path."""
+    alignment.align(model)
+    keys = model.wv.index_to_key
+    if model.hs:
+        return {k: model.syn1[p] for k, p in zip(keys, model.wv.expandos["point"], strict=True)}
+    return dict(zip(keys, model.syn1neg[:, None], strict=True))
+
+
+def assert_kept(model, before, factor=1):
+    """Every word that stayed has its old rows, less those of the nodes that left its path."""
+    for key, now in outputs(model).items():
+        old = {(factor * row).tobytes() for row in before.get(key, ())}
+        found = [row.tobytes() in old for row in now if row.any()]
+        assert (all(found) and found) if old else (model.hs or not found), key
+
+
+@pytest.mark.parametrize("hs", [0, 1])
+@settings(max_examples=10)
+@given(steps=st.lists(st.sampled_from(["remove", "add", "sort", "first", "second"]), max_size=8))
+def test_two_models_follow_the_vectors_that_they_share(small, hs, steps):
+    first, name = trained(small, hs), "syn1" if hs else "syn1neg"
+    second, before, wv = copy.deepcopy(first), outputs(first), first.wv
+    second.wv = wv
+    setattr(second, name, 2 * getattr(first, name))
+    for number, step in enumerate(steps):
+        if step == "remove":
+            wv.remove(wv.index_to_key[number::11])
+        elif step == "add":
+            wv[f"new{number}"] = np.ones(8)
+        elif step == "sort":
+            wv.sort_by_descending_frequency()
+        else:
+            alignment.align(first if step == "first" else second)
+    assert_kept(pickle.loads(pickle.dumps(second)), before, 2)
+    assert_kept(first, before)
+    assert_kept(second, before, 2)
+
+
+@pytest.mark.parametrize("hs", [0, 1])
+@pytest.mark.parametrize("added", [0, 3])
+def test_a_model_takes_back_vectors_that_lost_words_elsewhere(small, hs, added, tmp_path):
+    model = trained(small, hs)
+    before, edited = outputs(model), copy.deepcopy(model.wv)
+    edited.remove(edited.index_to_key[5:8])
+    edited.add_vectors([f"new{i}" for i in range(added)], np.ones((added, 8)))
+    edited.save(tmp_path / "kv")
+    model.wv.remove(model.wv.index_to_key[5])
+    model.wv = KeyedVectors.load(tmp_path / "kv")
+    assert_kept(model, before)
+
+
+def test_a_tree_that_was_numbered_afresh_elsewhere_starts_untrained(small):
+    model = trained(small, 1)
+    other = copy.deepcopy(model)
+    other.wv.remove(other.wv.index_to_key[-9:])
+    alignment.align(other)
+    model.wv = other.wv
+    assert not any(each.any() for each in outputs(model).values())
+
+
+@pytest.mark.parametrize("names", [("wv", "syn1neg"), ("syn1neg", "wv")])
+def test_output_rows_that_come_with_their_vectors_are_taken_as_they_are(small, names):
+    model, other = trained(small, 0), trained(small[300:], 0)
+    other.wv.remove(other.wv.index_to_key[:30])
+    before = outputs(other)
+    for name in names:
+        setattr(model, name, getattr(other, name))
+    assert_kept(model, before)
+
+
+def test_renamed_words_keep_their_output_rows(small):
+    model = trained(small, 0)
+    before, renamed = outputs(model), copy.copy(model.wv)
+    rows.set_keys(renamed, map(str.upper, renamed.index_to_key))
+    model.wv = renamed
+    assert_kept(model, {key.upper(): each for key, each in before.items()})
+
+
+def test_a_pickle_of_the_first_release_made_after_a_sort(small):
+    model = trained(small, 0)
+    before = outputs(model)
+    model.wv.sort_by_descending_frequency()
+    vars(model.wv)["_old_rows"] = vars(model.wv).pop("_word_order")[0]
+    assert_kept(pickle.loads(pickle.dumps(model)), before)

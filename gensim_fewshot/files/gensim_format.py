@@ -17,10 +17,11 @@ from .staging import Locate, is_local, read_whole, staged
 from .unpickling import unpickle
 
 
-def shell(stock_class: type, state: dict[str, Any]) -> Any:
+def shell(stock_class: type, state: dict[str, Any], without: Iterable[str]) -> Any:
     """An object of gensim's own class that shares our attributes. Saving it cannot harm ours."""
     result: Any = object.__new__(stock_class)
-    vars(result).update({name: state[name] for name in state if name not in side_files.NOTES})
+    left_out = {*side_files.NOTES, *without}
+    vars(result).update({name: state[name] for name in state if name not in left_out})
     return result
 
 

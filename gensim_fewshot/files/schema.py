@@ -30,6 +30,8 @@ def migrate(state: State, source: object = "The model") -> None:
             f"{source} has format version {version}, and this gensim-fewshot reads up to "
             f"version {FORMAT}. Upgrade gensim-fewshot."
         )
+    if (moved := state.pop("_old_rows", None)) is not None:  # pickled between a sort and training
+        state["_word_order"] = np.where(moved < 0, 2**31 + np.arange(len(moved)), moved), 1
     waiting = any(name not in state for name in state.get("__numpys", ()))  # for its side files
     if version < FORMAT and not waiting:
         names = [name for name in state if name.startswith(PREFIX) and "cue_vectors" not in name]

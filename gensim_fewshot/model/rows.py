@@ -18,6 +18,7 @@ from ..files.schema import INFERRED, PREFIX
 from ..nonce.guesser import Guesser
 from ..text.matching import Matcher
 from ..training.sampling import ALWAYS
+from . import order
 from .gate import Gate, reads, takes_turn, writes
 
 KEY_TYPES = (str, int, np.integer)
@@ -62,7 +63,7 @@ class Vectors(Protocol):
     allocate_vecattrs: Callable[..., None]
     _gate: Gate
     _changes: Changes
-    _old_rows: Array | None  # after rows have moved: where each was, for a model to follow
+    _word_order: order.Order
 
     def __len__(self) -> int: ...
 
@@ -324,9 +325,7 @@ def select(
     shared = {key: int(places[row]) for key, row in shared_keys(wv).items() if key not in without}
     if len(wv.vectors):
         wv.vectors = wv.vectors[rows]
-        known = np.arange(len(wv)) if wv._old_rows is None else wv._old_rows
-        earlier = np.pad(known, (0, len(wv) - len(known)), constant_values=-1)
-        wv._old_rows = earlier[rows]
+        wv._word_order = order.after(wv._word_order, rows)
     if len(getattr(wv, "vectors_lockf", ())) == len(wv) > 1:
         # A single lock would apply to every later word too.
         wv.vectors_lockf = wv.vectors_lockf[rows] if len(rows) > 1 else np.ones(1, np.float32)
