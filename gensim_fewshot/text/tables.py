@@ -160,12 +160,18 @@ def _evenness(rows: list[tuple[int, list[str]]]) -> int:
 
 def _has_bare_quotes(lines: Iterable[str]) -> bool:
     """Spreadsheets quote the cells of a TSV file. To other programs, a quotation mark is text."""
+    widths, signs, even = set(), set(), True
     try:
-        rows = csv.reader(lines, delimiter="\t", strict=True)
-        # Two stray marks may pair up, and then take whole rows between them for one cell.
-        # That cell has a tab, but not only to indent a line. One with no tab at all was quoted.
-        long = (cell for row in rows for cell in row if "\n" in cell)
-        signs = {("\t" in cell, "\t" in cell.replace("\n\t", "")) for cell in long}
-        return (True, True) in signs and (False, False) not in signs
+        for row in filter(None, csv.reader(lines, delimiter="\t", strict=True)):
+            widths.add(len(row))
+            # Two stray marks may pair up, and then take whole rows between them for one cell.
+            # That cell has a tab, but not only to indent a line. One with no tab at all was quoted.
+            for cell in (cell for cell in row if "\n" in cell):
+                signs.add(("\t" in cell, "\t" in cell.replace("\n\t", "")))
+                parts = filter(str.strip, "\t".join(row).split("\n"))
+                even &= all(part.count("\t") + 1 == len(row) for part in parts)
     except csv.Error:
         return True
+    if len(widths) == 1 and not even:  # the rows are of one width only if the marks are quotes
+        return False
+    return (True, True) in signs and (False, False) not in signs
