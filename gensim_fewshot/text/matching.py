@@ -1,5 +1,6 @@
 """Read text, as people type it, as a model's keys."""
 
+import re
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import chain, groupby
 from operator import itemgetter
@@ -17,6 +18,7 @@ _LONGEST = 8  # segments or characters that are tried as one key
 _COMMON = 200  # a short word that is among so many first keys may be a clitic, as "l" is in "l'eau"
 _CACHED = 200_000
 _CLOSING = regex.compile(r"[\p{Terminal_Punctuation}\p{Pe}\p{Quotation_Mark}--']", regex.V1)
+_DASH = re.compile("(\u2014+|--+)")
 _INNER_MARKS = regex.compile(r"(\W)")
 _TRIMMED = regex.compile(r"(\p{P}*?)([#@]?\w.*?)((?:'\w)?\p{P}*)")
 
@@ -49,6 +51,8 @@ class Matcher:
         """Punctuation is split off, and dropped unless the model knows it."""
         tokens = text.split()
         if openings := self.keys.forms.openings:
+            if _DASH.search(text):
+                tokens = [part for token in tokens for part in self._undashed(token)]
             trimmed = list(map(self._trimmed.__getitem__, tokens))
             if not openings.isdisjoint(map(_FORM, trimmed)) or "-" in text:
                 return self._with_phrases(tokens, trimmed)
@@ -90,6 +94,11 @@ class Matcher:
             if segments[end - 1].lastgroup == "stop":
                 pieces.append((STOP, None))
         return pieces
+
+    def _undashed(self, token: str) -> list[str]:
+        """A phrase may end or start at a dash that has no spaces around it."""
+        whole = not _DASH.search(token) or self.keys.row(self._trimmed[token][1]) >= 0
+        return [token] if whole else list(filter(None, _DASH.split(token)))
 
     def _unknown(self, word: str, seeking: bool) -> Piece:
         row = self._uninflect(word) if self._uninflect and not seeking else UNKNOWN
@@ -162,7 +171,8 @@ class Matcher:
             end, row = start + 1, UNKNOWN
             if "-" in phrase and self.keys.row(phrase) < 0:
                 row, taken = self._phrase(phrase.replace("-", "_")), end
-            while form in openings and end < len(tokens) and not trimmed[end][0]:
+            # A mark that opens a word ends the phrase. One that stands alone, as & does, need not.
+            while form in openings and end < len(tokens) and not all(trimmed[end][:2]):
                 phrase = f"{phrase}{after}_{trimmed[end][1]}"  # as "E. coli" has a mark within
                 _, _, folded, after = trimmed[end]
                 form, end = f"{form}_{folded}", end + 1
