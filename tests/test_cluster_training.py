@@ -21,6 +21,7 @@ from hypothesis import strategies as st
 from gensim_fewshot import TextFiles, Word2Vec
 from gensim_fewshot.cli import main
 from gensim_fewshot.corpus import spread
+from gensim_fewshot.model.session import Session
 from gensim_fewshot.model.vocabulary import on_cluster
 from gensim_fewshot.training import changes, rounds
 
@@ -142,6 +143,23 @@ def test_max_vocab_size_keeps_the_commonest(client, corpus_file):
     model = Word2Vec(max_vocab_size=50)
     model.build_vocab(corpus_file=corpus_file, client=client)
     assert len(model.wv) == 50 and model.wv.index_to_key[:2] == ["the", "to"]
+
+
+def test_train_keeps_the_vocabulary_beside_the_commonest_words(client, tmp_path):
+    words = ["rare", *(f"w{i}" for i in range(30)), *["the", "to"] * 5]
+    (path := tmp_path / "text").write_text(f"{' '.join(words)}\n" * 3000)
+    model = Word2Vec(max_vocab_size=2, sample=0, **PLAIN)
+    model.build_vocab_from_freq({"rare": 9, "w29": 9})
+    text = Session(model, on_cluster(model, None, path, client), watched=False).text
+    assert set(text.words) == {"the", "to", "rare", "w29"}
+    assert model.train(corpus_file=path, total_words=1, epochs=1, client=client)[0] == 6000
+
+
+def test_a_worker_may_get_only_empty_tables(client, tmp_path):
+    (tmp_path / "a.csv").write_text("text\n" + "one two\n" * 5)
+    (tmp_path / "b.csv").write_text("\n" * 99)
+    model = Word2Vec.from_texts(TextFiles(tmp_path, "text"), client=client, epochs=1, **PLAIN)
+    assert set(model.wv.index_to_key) == {"one", "two"}
 
 
 def test_bad_input_is_named(client, small, tmp_path):

@@ -5,7 +5,7 @@ import operator
 import os
 from bisect import bisect_left, bisect_right
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
@@ -17,6 +17,7 @@ from .._util.cluster import Cluster, Future, fetch
 from .._util.jit import Array
 from ..errors import CorpusError
 from ..text.reading import PathLike, Span, cut_files, is_pipe, size_of
+from ..text.tables import EmptyTableError
 from .chunks import Chunk, offsets, rows_of
 from .encoded import EncodedCorpus
 from .inputs import TextFiles
@@ -44,9 +45,11 @@ class Summary(NamedTuple):
 
 
 class SpreadCorpus(EncodedCorpus):
-    """With `most_words`, only the commonest so many survive each merge of the counts."""
+    """With `most_words`, only the commonest so many, and the `kept`, survive each merge."""
 
-    def __init__(self, source: Source, most_words: int | None = None) -> None:
+    def __init__(
+        self, source: Source, most_words: int | None = None, kept: Container[Hashable] = ()
+    ) -> None:
         files = source.text_files()
         if files is None or any(map(is_pipe, files.paths)):
             raise CorpusError(
@@ -66,10 +69,9 @@ class SpreadCorpus(EncodedCorpus):
                 Shard(lane, cluster.run(lane, partial(read, paths), among=self.among))
             )
         placed = [(lane, cluster.run(lane, _summarise, text)) for lane, text in self.shards]
-        counts, self.sentences, self.sizes = fetch(
-            cluster.reduce(partial(_add, most_words), placed)
-        )
-        counts = _pruned(counts, most_words)
+        prune = partial(_pruned, most_words, kept if most_words else ())
+        counts, self.sentences, self.sizes = fetch(cluster.reduce(partial(_add, prune), placed))
+        counts = prune(counts)
         self.words, self.counts = list(counts), np.fromiter(counts.values(), np.int64, len(counts))
         self.tokens = sum(map(sum, self.sizes))
         self.busy = len({s.lane for s, sizes in zip(self.shards, self.sizes, strict=True) if sizes})
@@ -121,11 +123,15 @@ class SpreadChunks(Scattered):
 
 
 def encode(
-    corpus: Any, workers: int, replay: bool = True, most_words: int | None = None
+    corpus: Any,
+    workers: int,
+    replay: bool = True,
+    most_words: int | None = None,
+    kept: Container[Hashable] = (),
 ) -> EncodedCorpus:
     """Read a corpus on its cluster, if it has one, and otherwise here."""
     if is_spread(corpus):
-        return SpreadCorpus(corpus, most_words)
+        return SpreadCorpus(corpus, most_words, kept)
     return EncodedCorpus(corpus, replay, workers=workers)
 
 
@@ -163,9 +169,12 @@ def _divide(files: TextFiles, lanes: int) -> list[list[PathLike]]:
 def _read(
     column: str | None, encoding: str, lowercase: bool | None, keys: Any, paths: list[PathLike]
 ) -> EncodedCorpus:
-    source = Source(TextFiles(paths, column, encoding), lowercase, tables=False)
-    source.keys = keys
-    return EncodedCorpus(source, most=None)
+    try:
+        source = Source(TextFiles(paths, column, encoding), lowercase, tables=False)
+        source.keys = keys
+        return EncodedCorpus(source, most=None)
+    except EmptyTableError:  # the other shards may have text
+        return EncodedCorpus([], most=None)
 
 
 def _summarise(text: EncodedCorpus) -> Summary:
@@ -173,13 +182,18 @@ def _summarise(text: EncodedCorpus) -> Summary:
     return Summary(counts, text.sentences, [text.spool.lengths()])
 
 
-def _add(most_words: int | None, first: Summary, second: Summary) -> Summary:
+def _add(prune: Callable[[Any], Any], first: Summary, second: Summary) -> Summary:
     both = Summary(*map(operator.add, first, second))
-    return both._replace(counts=_pruned(both.counts, most_words))
+    return both._replace(counts=prune(both.counts))
 
 
-def _pruned(counts: Counter[Hashable], most: int | None) -> Counter[Hashable]:
-    return Counter(dict(counts.most_common(most))) if most and len(counts) > most else counts
+def _pruned(
+    most: int | None, kept: Container[Hashable], counts: Counter[Hashable]
+) -> Counter[Hashable]:
+    if not most or len(counts) <= most:
+        return counts
+    ranked = enumerate(counts.most_common())
+    return Counter({word: count for rank, (word, count) in ranked if rank < most or word in kept})
 
 
 def _rows(text: EncodedCorpus, index: dict[Hashable, int]) -> Array:

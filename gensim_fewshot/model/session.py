@@ -61,7 +61,10 @@ class Session:
     @property
     def text(self) -> EncodedCorpus:
         """A file's text, or an iterable's on the first epoch: it is read once, not once more."""
-        self._encoded = self._encoded or encode(self.corpus, self.model.workers)
+        if self._encoded is None:
+            model = self.model
+            limit = model.max_vocab_size, model.wv.key_to_index
+            self._encoded = encode(self.corpus, model.workers, True, *limit)
         return self._encoded
 
     def tokens(self) -> float:
