@@ -201,6 +201,8 @@ def test_benchmark_scorers(wv, tmp_path):
     assert wv.evaluate_crw(pairs, contexts, shots=[1], draws=2).values.tolist() == pytest.approx(
         [1, -1]
     )
+    uneven = write("u", "metal2\tblick\t9", "music2\tdax\t1")
+    assert "1 short of sentences" in str(wv.evaluate_crw(uneven, contexts, shots=[1], draws=2))
     with pytest.raises(ValueError, match="too few sentences"):
         wv.evaluate_crw(pairs, contexts)
     with pytest.raises(ValueError, match="line 1"):

@@ -48,13 +48,16 @@ class Correlations:
 
     values: Array = field(repr=False)
     skipped: int = 0  # items or pairs whose known words the model lacks
+    short: int = 0  # words that had fewer sentences than the draws needed
 
     @property
     def spearman(self) -> float:
         return float(np.mean(self.values))
 
     def __str__(self) -> str:
-        return f"Spearman {self.spearman:.3f} (mean of {len(self.values)}, {self.skipped} skipped)"
+        short = f", {self.short} short of sentences" if self.short else ""
+        counts = f"mean of {len(self.values)}, {self.skipped} skipped{short}"
+        return f"Spearman {self.spearman:.3f} ({counts})"
 
 
 def rank_guesses(guesses: Array, rows: Array, units: Array) -> Array:
@@ -153,4 +156,5 @@ def score_crw(
         cosines = dots(guesses, unit(wv[[word for word, _, _ in known]]))
         values.append(_spearman(cosines, [rating for _, _, rating in known]))
         start += size
-    return Correlations(np.array(values), len(rated) - len(known))
+    short = {rare for _, rare, _ in known if len(sentences[rare]) < start}
+    return Correlations(np.array(values), len(rated) - len(known), len(short))
