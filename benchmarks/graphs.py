@@ -7,6 +7,7 @@ import gensim
 import numpy as np
 from common import PLAIN, header, parse, row
 from sequences import baskets, graph, next_item
+from threadpoolctl import threadpool_limits
 
 from gensim_fewshot import Word2Vec
 
@@ -80,7 +81,8 @@ def measure(task, settings, seeds):
         start = time.process_time()
         model = build(task.sentences, seed=seed, **BASE | settings | extras)
         seconds = time.process_time() - start
-        results[seed, which] = task.score(model.wv), seconds
+        with threadpool_limits(1):  # BLAS's threads would spin on, in the next model's CPU time
+            results[seed, which] = task.score(model.wv), seconds
     return results.mean(axis=0).T
 
 

@@ -155,7 +155,7 @@ def adapt(data, split="test"):
         for method in ("add_unknown_words", "adapt"):
             getattr(kv := copy.copy(base), method)(train + test, min_count=1)
             zero = np.zeros(kv.vector_size, np.float32)
-            table = unit(np.array([*(kv[w] if w in kv else zero for w in index), zero]))  # noqa: SIM401
+            table = unit(np.array([*(kv[w] if w in kv else zero for w in index), zero]))
             results.append(
                 tag(
                     table,

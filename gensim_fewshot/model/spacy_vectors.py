@@ -28,7 +28,7 @@ def from_spacy(cls: type[stock.KeyedVectors], nlp: Any) -> Any:
     table, strings = _table_of(nlp), nlp.vocab.strings
     if not table.key2row or not table.shape[1]:
         raise ValueError("The pipeline has no word vectors. spaCy's md and lg pipelines do.")
-    old = {strings[key] if key in strings else key: row for key, row in table.key2row.items()}  # noqa: SIM401
+    old = {strings[key] if key in strings else key: row for key, row in table.key2row.items()}
     firsts = dict(zip(reversed(old.values()), reversed(old), strict=True))
     new = {row: place for place, row in enumerate(sorted(firsts))}
     result = cls(table.shape[1])
