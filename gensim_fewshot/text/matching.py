@@ -18,7 +18,7 @@ _LONGEST = 8  # segments or characters that are tried as one key
 _COMMON = 200  # a short word that is among so many first keys may be a clitic, as "l" is in "l'eau"
 _CACHED = 200_000
 _CLOSING = regex.compile(r"[\p{Terminal_Punctuation}\p{Pe}\p{Quotation_Mark}--']", regex.V1)
-_DASH = re.compile("(\u2014+|--+)")
+_DASH = re.compile(r"(?<=\w)([\u2013\u2014]+|--+)(?=\w)")
 _INNER_MARKS = regex.compile(r"(\W)")
 _TRIMMED = regex.compile(r"(\p{P}*?)([#@]?\w.*?)((?:'\w)?\p{P}*)")
 
@@ -51,7 +51,7 @@ class Matcher:
         """Punctuation is split off, and dropped unless the model knows it."""
         tokens = text.split()
         if openings := self.keys.forms.openings:
-            if _DASH.search(text):
+            if "--" in text or "\u2013" in text or "\u2014" in text:
                 tokens = [part for token in tokens for part in self._undashed(token)]
             trimmed = list(map(self._trimmed.__getitem__, tokens))
             if not openings.isdisjoint(map(_FORM, trimmed)) or "-" in text:
@@ -97,8 +97,9 @@ class Matcher:
 
     def _undashed(self, token: str) -> list[str]:
         """A phrase may end or start at a dash that has no spaces around it."""
-        whole = not _DASH.search(token) or self.keys.row(self._trimmed[token][1]) >= 0
-        return [token] if whole else list(filter(None, _DASH.split(token)))
+        parts = _DASH.split(token)
+        known = len(parts) > 1 and max(self.keys.row(token), self._phrase(_trim(token)[1])) >= 0
+        return [token] if known else parts
 
     def _unknown(self, word: str, seeking: bool) -> Piece:
         row = self._uninflect(word) if self._uninflect and not seeking else UNKNOWN
@@ -168,19 +169,20 @@ class Matcher:
         for start, (before, phrase, form, after) in enumerate(trimmed):
             if start < taken or not (form in openings or "-" in phrase):
                 continue
-            end, row = start + 1, UNKNOWN
+            end, row, left = start + 1, UNKNOWN, after
             if "-" in phrase and self.keys.row(phrase) < 0:
                 row, taken = self._phrase(phrase.replace("-", "_")), end
             # A mark that opens a word ends the phrase. One that stands alone, as & does, need not.
             while form in openings and end < len(tokens) and not all(trimmed[end][:2]):
                 phrase = f"{phrase}{after}_{trimmed[end][1]}"  # as "E. coli" has a mark within
-                _, _, folded, after = trimmed[end]
+                _, word, folded, after = trimmed[end]
                 form, end = f"{form}_{folded}", end + 1
-                if (longer := self._phrase(phrase)) >= 0:
-                    row, taken = longer, end
+                if word and (longer := self._phrase(phrase)) >= 0:
+                    row, taken, left = longer, end, after
+                elif word and after[:1] == "." and (longer := self.keys.row(phrase + ".")) >= 0:
+                    row, taken, left = longer, end, after[1:]  # as in "Apple Inc."
             if row >= 0:
-                after = trimmed[taken - 1][3]
-                rest = self._pieces[after[2:] if after[1:2].isalnum() else after]
+                rest = self._pieces[left[2:] if left[1:2].isalnum() else left]
                 found[start:taken] = [[]] * (taken - start)
                 found[start] = [*self._pieces[before], (row, None), *rest]
         return list(chain.from_iterable(found))
