@@ -154,6 +154,13 @@ def test_train_keeps_the_vocabulary_beside_the_commonest_words(client, tmp_path)
     assert set(text.words) == {"the", "to", "rare", "w29"}
     assert model.train(corpus_file=path, total_words=1, epochs=1, client=client)[0] == 6000
 
+    class Adding(CallbackAny2Vec):
+        def on_epoch_end(self, model):
+            model.wv["w28"] = np.ones(100)
+
+    more = {"total_words": 1, "epochs": 2, "callbacks": [Adding()]}
+    assert model.train(corpus_file=path, client=client, **more)[0] == 6000 + 9000
+
 
 def test_a_worker_may_get_only_empty_tables(client, tmp_path):
     (tmp_path / "a.csv").write_text("text\n" + "one two\n" * 5)

@@ -55,6 +55,7 @@ class Session:
         self.copies: Copies | Excerpt | None = None
         self._workers: list[Worker] = []
         self._trained: Array | None = None  # words that are no longer guesses
+        self._known: set[Any] | None = None  # the keys in the last epoch
         self._cues_counted = self._begun = False
         self.bar = progress_bar(None, "training", total=1)
 
@@ -172,6 +173,9 @@ class Session:
     def _copy(self) -> Copies | Excerpt:
         model, spread = self.model, is_spread(self.corpus)
         align(model)
+        if spread and model.max_vocab_size:  # the counts were pruned, of any word added since too
+            known, self._known = self._known, set(model.wv.key_to_index)
+            self._encoded = self._encoded if known is None or known >= self._known else None
         epochs = 1 if self._watched else model.epochs  # for which the copies stand
         if not (self.keeps_text or spread or model._constructing) and self._is_short(epochs):
             if not is_read_once(self.corpus):

@@ -92,8 +92,7 @@ def scan_vocab(
     if isinstance(corpus, Source) and corpus.typed and corpus.lowercase is not None:
         setattr(model.wv, TOKENIZER, {"lowercase": corpus.lowercase})
     logger.info("collecting all words and their counts")
-    kept = model.wv.key_to_index
-    read = partial(encode, workers=model.workers, most_words=model.max_vocab_size, kept=kept)
+    read = partial(encode, workers=model.workers, most_words=model.max_vocab_size)
     if model._constructing and is_read_once(corpus):
         model._encoded = read(corpus)
     # Pruning as it goes is gensim's to define.
