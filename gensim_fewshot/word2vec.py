@@ -143,7 +143,10 @@ class Word2Vec(stock.Word2Vec):
     make_cum_table = alignment.make_cum_table
     create_binary_tree = alignment.create_binary_tree
     save = gensim_format.save
-    __setattr__ = alignment.assign
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        alignment.note_assignment(self, name, value)
+        super().__setattr__(name, value)
 
     def prepare_weights(self, update: bool = False) -> None:
         if update or hasattr(self, "syn1neg") or hasattr(self, "syn1"):
@@ -333,7 +336,7 @@ class Word2Vec(stock.Word2Vec):
         def make() -> Any:
             state = self.__getstate__()
             state["wv"] = state["wv"]._shell()
-            return gensim_format.shell(stock.Word2Vec, state, (*order.ATTRIBUTES, "_ahead"))
+            return gensim_format.shell(stock.Word2Vec, state, order.ATTRIBUTES)
 
         return alignment.while_aligned(self, make)
 

@@ -184,16 +184,47 @@ def test_two_models_follow_the_vectors_that_they_share(small, hs, steps):
     assert_kept(second, before, 2)
 
 
-@pytest.mark.parametrize("hs", [0, 1])
-@pytest.mark.parametrize("added", [0, 3])
-def test_a_model_takes_back_vectors_that_lost_words_elsewhere(small, hs, added, tmp_path):
-    model = trained(small, hs)
+@pytest.mark.parametrize("added", [0, 1, 5])
+def test_a_model_takes_back_vectors_that_lost_words_elsewhere(small, added, tmp_path):
+    model = trained(small, 0)
     before, edited = outputs(model), copy.deepcopy(model.wv)
     edited.remove(edited.index_to_key[5:8])
     edited.add_vectors([f"new{i}" for i in range(added)], np.ones((added, 8)))
+    edited.sort_by_descending_frequency()
     edited.save(tmp_path / "kv")
     model.wv.remove(model.wv.index_to_key[5])
     model.wv = KeyedVectors.load(tmp_path / "kv")
+    assert_kept(model, before)
+
+
+@pytest.mark.parametrize("hs", [0, 1])
+def test_a_model_takes_back_its_own_saved_vectors(small, hs, tmp_path):
+    model = trained(small, hs)
+    before = outputs(model)
+    model.wv.save(tmp_path / "kv")
+    model.wv = KeyedVectors.load(tmp_path / "kv")
+    assert_kept(model, before)
+
+
+def test_vectors_with_a_padding_row_in_front(small):
+    model, padded = trained(small, 0), KeyedVectors(8)
+    padded.add_vectors(["<pad>", *model.wv.index_to_key], np.ones((len(model.wv) + 1, 8)))
+    before, model.wv = outputs(model), padded
+    assert_kept(model, before)
+
+
+@pytest.mark.parametrize("hs", [0, 1])
+@pytest.mark.parametrize("between", ["nothing", "fewer", "copy"])
+def test_vectors_may_be_swapped_out_and_back(small, hs, between):
+    model = trained(small, hs)
+    before, own = outputs(model), model.wv
+    own.remove(own.index_to_key[3])
+    own["new"] = np.ones(8)
+    others = {"fewer": own.vectors_for_all(own.index_to_key[:9]), "copy": copy.deepcopy(own)}
+    model.wv = others.get(between)
+    model.wv = own
+    setattr(model, name := "syn1" if hs else "syn1neg", getattr(model, name).copy())
+    assert_kept(copy.copy(model), before)
     assert_kept(model, before)
 
 
@@ -207,13 +238,17 @@ def test_a_tree_that_was_numbered_afresh_elsewhere_starts_untrained(small):
 
 
 @pytest.mark.parametrize("names", [("wv", "syn1neg"), ("syn1neg", "wv")])
-def test_output_rows_that_come_with_their_vectors_are_taken_as_they_are(small, names):
-    model, other = trained(small, 0), trained(small[300:], 0)
-    other.wv.remove(other.wv.index_to_key[:30])
+@pytest.mark.parametrize("change", ["sorted", "fewer", "fewer still"])
+def test_output_rows_that_come_with_their_vectors_are_taken_as_they_are(small, names, change):
+    model, other = trained(small, 0), trained(small, 0)
+    other.wv.sort_by_descending_frequency()  # which reverses ties
+    other.wv.remove(other.wv.index_to_key[: 30 * (change != "sorted")])
     before = outputs(other)
+    other.wv.remove(other.wv.index_to_key[: 5 * (change == "fewer still")])
     for name in names:
         setattr(model, name, getattr(other, name))
     assert_kept(model, before)
+    assert_kept(other, before)
 
 
 def test_renamed_words_keep_their_output_rows(small):

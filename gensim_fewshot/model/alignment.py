@@ -13,7 +13,7 @@ from ..training.sampling import ALWAYS, keep_thresholds
 from . import order
 from .gate import reads, writes
 
-_ORDERS = dict(zip(("syn1neg", "syn1"), order.ATTRIBUTES, strict=True))  # that each matrix is in
+_ORDERS = {"syn1neg": "_word_order", "syn1": "_node_order"}  # that each matrix is in
 
 
 @writes
@@ -36,67 +36,71 @@ def align(model: stock.Word2Vec) -> None:
         wv.expandos["sample_int"][counts == 0] = ALWAYS
         counts[counts == 0] = 1
     moved = _has_moved(model)
+    if former := vars(model).pop("_former", None):
+        _pair_by_key(model, *former)
     if model.negative or getattr(model, "syn1neg", None) is not None:
         model.syn1neg = _matching(model, "syn1neg")
-    if model.negative and (moved or model.cum_table is None or len(model.cum_table) != len(wv)):
+    table = model.cum_table
+    if model.negative and (moved or former or table is None or len(table) != len(wv)):
         model.make_cum_table()
     if model.hs:
         _align_tree(model, moved)
-    vars(model).update(_word_order=wv._word_order, _node_order=wv._node_order)
-    vars(model).pop("_ahead", None)
+    wv._settled = {name: getattr(wv, name) for name in _ORDERS.values()}
+    vars(model).update(wv._settled)
+    vars(model).pop("_former", None)
 
 
 def _has_moved(model: stock.Word2Vec) -> bool:
-    wv = model.wv
-    return model._word_order is not wv._word_order or model._node_order is not wv._node_order
+    return any(getattr(model, name) is not getattr(model.wv, name) for name in _ORDERS.values())
 
 
-def assign(model: stock.Word2Vec, name: str, value: Any) -> None:
-    """Set an attribute. An output matrix that fits the vectors is taken to be in their order."""
-    wv: Any = vars(model).get("wv")
-    if name == "wv" and value is not wv:
-        _hand_over(model, wv, value)
-    elif name in _ORDERS and isinstance(value, np.ndarray) and value.ndim:
-        if len(value) == len(_keys(wv)):
-            setattr(model, _ORDERS[name], getattr(wv, _ORDERS[name], None))
-        elif value.shape != getattr(vars(model).get(name), "shape", None):
-            vars(model)["_ahead"] = (*vars(model).get("_ahead", ()), name)  # of its vectors
-    object.__setattr__(model, name, value)
+def note_assignment(model: stock.Word2Vec, name: str, value: Any) -> None:
+    """Call this before an attribute is set. Nothing moves yet, as more assignments may follow.
+
+    As in gensim, vectors and output rows that are put together pair up by position. Only a model's
+    own rows, given vectors of another size, go by key: `_former` then holds their keys.
+    """
+    if name != "wv" and name not in _ORDERS:
+        return
+    old, state = getattr(model, name, None), vars(model)
+    if value is old:
+        return
+    if name == "wv":
+        _hand_over(model, old, value)
+    elif old is not None and value is not None:
+        resized = np.shape(old) != np.shape(value)
+        if resized:
+            state[_ORDERS[name]] = _settled(getattr(model, "wv", None))[_ORDERS[name]]
+        if resized or "_former" in state:
+            state["_former"] = None
 
 
-def _keys(wv: Any) -> list[Any]:
-    return getattr(wv, "index_to_key", [])
+def _settled(wv: Any) -> dict[str, order.Order]:
+    """The orders in which a model last left these vectors."""
+    return getattr(wv, "_settled", None) or dict.fromkeys(_ORDERS.values())
 
 
 def _hand_over(model: stock.Word2Vec, old: Any, new: Any) -> None:
-    """Pair the output rows with the same words in other vectors."""
-    ahead = vars(model).pop("_ahead", ())
-    for name, attribute in _ORDERS.items():
-        ours, before, now = (getattr(each, attribute, None) for each in (model, old, new))
-        outputs: Any = getattr(model, name, None)
-        if outputs is not None and _keys(old) and _keys(new) and name not in ahead:
-            rows = _same_rows(old, new, len(outputs) if name == "syn1" else None)
-            if rows is not None or ours is not before:
-                rows = np.arange(len(new)) if rows is None else rows
-                places = order.find(before, rows.clip(0), ours, len(outputs))
-                now = order.matched(now, np.where(rows < 0, -1, places), len(outputs))
-        setattr(model, attribute, now)
+    keys, new_keys = (list(getattr(each, "index_to_key", ())) for each in (old, new))
+    alike = (getattr(old, name, None) is getattr(new, name, None) for name in _ORDERS.values())
+    if keys and keys == new_keys and all(alike):  # a copy
+        return
+    state, outputs = vars(model), getattr(model, "syn1neg", None)
+    if outputs is None or len(outputs) == len(new_keys):
+        state.pop("_former", None)
+    elif keys:
+        state.setdefault("_former", (keys, getattr(old, "_word_order", None), model._word_order))
+    state.update(_settled(new))
 
 
-def _same_rows(old: Any, new: Any, nodes: int | None) -> Array | None:
-    """Where `old` has each word of `new`, or each of so many tree `nodes`. None if in its place."""
-    if new.index_to_key == old.index_to_key:
-        return None
-    rows = rows_of(new.index_to_key, old.key_to_index)
-    common = np.flatnonzero(rows >= 0)
-    if len(new) == len(old) and np.array_equal(rows[common], common):  # words were only renamed
-        return None
-    if nodes is None:
-        return rows
-    paths = [each.expandos.get("point", ()) for each in (new, old)]
-    pairs = [(a, b) for a, b in enumerate(rows) if a < len(paths[0]) and 0 <= b < len(paths[1])]
-    same_tree = all(np.array_equal(paths[0][a], paths[1][b]) for a, b in pairs)
-    return np.arange(nodes if same_tree else 0)
+def _pair_by_key(
+    model: stock.Word2Vec, keys: list[Any], theirs: order.Order, ours: order.Order
+) -> None:
+    """`keys` are those of the earlier vectors, in their order. The output rows are in ours."""
+    wv, outputs = model.wv, model.syn1neg
+    places = order.find(theirs, len(keys), ours, len(outputs))
+    found = rows_of(wv.index_to_key, dict(zip(keys, places.tolist(), strict=True)))
+    vars(model).update(syn1neg=_taken(outputs, found), _word_order=wv._word_order)
 
 
 @reads
@@ -105,7 +109,7 @@ def while_aligned(model: stock.Word2Vec, read: Callable[[], Any]) -> Any:
     wv, names = model.wv, ["syn1neg", "cum_table"] * bool(model.negative) + ["syn1"] * model.hs
     arrays = [wv.expandos.get("sample_int"), *(getattr(model, name, None) for name in names)]
     sized = all(each is not None and len(each) == len(wv) for each in arrays)
-    if sized and not _has_moved(model):
+    if sized and not (_has_moved(model) or vars(model).get("_former")):
         return read()
     with model._gate.turn():
         align(model)
@@ -158,10 +162,14 @@ def _matching(model: stock.Word2Vec, name: str) -> Array:
     now, earlier = (getattr(each, _ORDERS[name]) for each in (model.wv, model))
     if now is earlier and old.shape == shape:
         return np.asanyarray(old)
-    result = np.zeros(shape, np.float32)
     if now is earlier:
-        result[: len(old)] = old[: len(result)]
-    else:
-        places = order.find(now, np.arange(len(result)), earlier, len(old))
-        result[places >= 0] = old[places[places >= 0]]
+        return _taken(old, np.arange(shape[0]))
+    return _taken(old, order.find(now, shape[0], earlier, len(old)))
+
+
+def _taken(matrix: Array, rows: Array) -> Array:
+    """Those rows, with zeros for any that the matrix lacks."""
+    result = np.zeros((len(rows), *matrix.shape[1:]), np.float32)
+    there = np.flatnonzero((rows >= 0) & (rows < len(matrix)))
+    result[there] = matrix[rows[there]]
     return result
