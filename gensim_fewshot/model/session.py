@@ -156,7 +156,8 @@ class Session:
             setting = self.copies.rules, self.copies.common
             tally = run_rounds(chunks, matrices, setting, model.epochs, alpha_at, random, report)
         else:
-            tally = run_epoch(chunks, self._workers, alpha_at, random, report)
+            brief = isinstance(self.copies, Excerpt)
+            tally = run_epoch(chunks, self._workers, alpha_at, random, report, brief)
         once = model._constructing or isinstance(corpus, Iterator) or is_pipe(file_of(corpus))
         if once and not tally.sentences and (total_examples or total_words):
             raise CorpusError(

@@ -95,8 +95,9 @@ def run_epoch(
     alpha_at: Callable[[Tally], float],
     random: np.random.Generator,
     report: Callable[[Tally], None],
+    brief: bool = False,
 ) -> Tally:
-    """Read in this thread while the workers train."""
+    """Read in this thread while the workers train. A `brief` text is not worth another thread."""
     tally, free, own = Tally(), workers[::-1], threading.local()
 
     def jobs() -> Iterator[Any]:
@@ -113,7 +114,8 @@ def run_epoch(
         return own.worker.train(*job)
 
     workers[0].schedule.restart()
-    with contextlib.closing(stream(train, jobs(), len(workers))) as results:
+    results = (train(job) for job in jobs()) if brief else stream(train, jobs(), len(workers))
+    with contextlib.closing(results):
         for kept, loss in results:
             tally.kept_words, tally.loss = tally.kept_words + kept, tally.loss + loss
             report(tally)
