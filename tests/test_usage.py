@@ -155,6 +155,14 @@ def test_a_target_matches_no_more_than_it_says(wv):
     assert wv.compare_usage("c", texts[:1] * 8, [*"ab"] * 4).effects["group=b"].p_value == 1
 
 
+@pytest.mark.parametrize("kind", ["neighbours", "distinctive"])
+def test_a_table_without_rows_keeps_its_columns(wv, kind):
+    df = speeches()
+    full, empty = (wv.compare_usage("immigration", df.text, df.party, topn=n) for n in (5, 0))
+    assert empty.to_pandas(kind).empty
+    assert list(empty.to_pandas(kind)) == list(full.table(kind)[0])
+
+
 def test_sentences_stay_text(wv, tmp_path):
     texts = [f"=HYPERLINK() <script> $x$ \x1b immigration metal{i}" for i in range(6)]
     report = wv.compare_usage("immigration", texts, ["<b>", r"$\bad$"] * 3)

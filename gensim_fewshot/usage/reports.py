@@ -98,6 +98,9 @@ class UsageReport(Report, Tabular):
             raise ValueError(f"kind must be one of {', '.join(tables)}, not {kind!r}.")
         return list(tables[kind])
 
+    def _columns(self, kind: str = "") -> list[str]:
+        return ["group", *(Contrast._fields if kind == "distinctive" else ("word", "cosine"))]
+
     def plot(self, path: PathLike, trend: str | None = None) -> None:
         """Draw the effects and what sets each group apart, as PNG, SVG or PDF. Needs `plot`.
 
@@ -199,7 +202,7 @@ class ShiftReport(Report, Tabular, Sequence[Shift]):
     def table(self) -> Rows:
         return _shift_rows(self.shifts, self.sides, None)
 
-    def _columns(self) -> list[str]:
+    def _columns(self, kind: str = "") -> list[str]:
         return _shift_columns(self.sides)
 
     def _heading(self) -> str:
@@ -226,7 +229,7 @@ class AdaptReport(Report, Tabular):
     def table(self) -> Rows:
         return _shift_rows(self.shifts, ("corpus", "model"), None)
 
-    def _columns(self) -> list[str]:
+    def _columns(self, kind: str = "") -> list[str]:
         return _shift_columns(("corpus", "model"))
 
     def __str__(self) -> str:

@@ -18,7 +18,7 @@ class Tabular:
 
     table: Callable[..., Rows]
 
-    def _columns(self) -> list[str]:
+    def _columns(self, kind: str = "") -> list[str]:
         """Those of a table that has no rows."""
         return []
 
@@ -26,12 +26,17 @@ class Tabular:
         import pandas
 
         rows = self.table(*args, **kwargs)
-        return pandas.DataFrame(rows, columns=list(rows[0]) if rows else self._columns())
+        return pandas.DataFrame(
+            rows, columns=list(rows[0]) if rows else self._columns(*args, **kwargs)
+        )
 
     def to_csv(self, path: PathLike, *args: str, **kwargs: str) -> None:
         """A text that a spreadsheet would run as a formula gets an apostrophe before it."""
         rows, text = self.table(*args, **kwargs), io.StringIO()
-        lines = [list(rows[0]) if rows else self._columns(), *(row.values() for row in rows)]
+        lines = [
+            list(rows[0]) if rows else self._columns(*args, **kwargs),
+            *(row.values() for row in rows),
+        ]
         csv.writer(text).writerows([map(_inert, line) for line in lines])
         with open_output(path) as file:
             file.write(text.getvalue().encode("utf-8-sig", "replace"))  # Excel needs the mark
