@@ -248,3 +248,10 @@ def test_explanation(wv):
     assert report.prototypes[0][0].startswith("metal")
     assert 0 < report.confidence < 1 and "confidence" in str(report)
     assert snapshot(wv) == before
+
+
+def test_a_context_that_is_known_but_says_nothing_is_not_called_unknown():
+    kv = KeyedVectors(2)
+    kv.add_vectors(["a", "b", "c"], np.zeros((3, 2)))
+    with pytest.raises(ValueError, match="point nowhere"):
+        kv.add_nonce("x", "a x b")

@@ -95,6 +95,11 @@ def _no_evidence(
     guesser: Guesser, found: Found, method: str, use_spelling: bool
 ) -> tuple[str, type[ValueError]]:
     problem = "There is no evidence for {}"
+    if any(row >= 0 for each in found.marked for row in each.rows):
+        return (
+            f"{problem}: the known words around it point nowhere. Give more sentences",
+            ValueError,
+        )
     if found.marked:
         keys = ", ".join(f"{key!r:.40}" for key in guesser.matcher.keys.sample[:200][-3:])
         return (
