@@ -205,6 +205,7 @@ def test_bad_tables_name_their_fault(name, content, column, message, tmp_path):
         ("a.tsv", 'id\ttext\n1\t"a\tb\nc"\n2\td\n', "text", ["a\tb\nc", "d"]),
         ("a.tsv", 'id\ttext\tn\n1\t"a\nb\tc"\t5\n', "text", ["a\nb\tc"]),
         ("a.tsv", 'id\ttext\n1\t"a\n2\n3\tb"\n4\n', "text", ['"a', None, 'b"', None]),
+        ("a.tsv", 'Title\n \nid\ttext\n1\t"a\tb\nc"\n', "text", ["a\tb\nc"]),
         ("a.tsv", '"id"\t"text"\n' + '"1"\t"a\nb"\n' * 30, "text", ["a\nb"] * 30),
         ("a.csv", "text\ngood\nslow; but fine\n", "text", ["good", "slow; but fine"]),
         ("a.tsv", "text\ngood\nyes, really\n", "text", ["good", "yes, really"]),

@@ -160,9 +160,14 @@ def _evenness(rows: list[tuple[int, list[str]]]) -> int:
 
 def _has_bare_quotes(lines: Iterable[str]) -> bool:
     """Spreadsheets quote the cells of a TSV file. To other programs, a quotation mark is text."""
-    widths, signs, even = set(), set(), True
+    widths: set[int] = set()
+    signs, even = set(), True
     try:
-        for row in filter(None, csv.reader(lines, delimiter="\t", strict=True)):
+        rows = csv.reader(lines, delimiter="\t", strict=True)
+        for row in (row for row in rows if "".join(row).strip()):
+            titled = rows.line_num <= _TITLE_LINES and "\n" not in "".join(row)
+            if titled and not signs and len(row) > max(widths, default=0):
+                widths.clear()  # those were of a title
             widths.add(len(row))
             # Two stray marks may pair up, and then take whole rows between them for one cell.
             # That cell has a tab, but not only to indent a line. One with no tab at all was quoted.
