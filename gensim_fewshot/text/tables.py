@@ -161,7 +161,8 @@ def _evenness(rows: list[tuple[int, list[str]]]) -> int:
 def _has_bare_quotes(lines: Iterable[str]) -> bool:
     """Spreadsheets quote the cells of a TSV file. To other programs, a quotation mark is text."""
     widths: set[int] = set()
-    signs, even = set(), True
+    signs: set[tuple[bool, bool]] = set()
+    even = True
     try:
         rows = csv.reader(lines, delimiter="\t", strict=True)
         for row in (row for row in rows if "".join(row).strip()):
