@@ -1,5 +1,6 @@
 """Training on a Dask cluster that these tests start on loopback."""
 
+import gc
 import gzip
 import itertools
 import os
@@ -61,6 +62,7 @@ def test_the_result_is_an_ordinary_model(client, corpus_file, model, tmp_path, m
     pickle.dumps(found)
     found.save(tmp_path / "model")
     assert len(gensim.models.Word2Vec.load(str(tmp_path / "model")).wv) == len(found.wv)
+    gc.collect()  # the model must hold no futures, though garbage may
     deadline = time.time() + 30
     while client.who_has() and time.time() < deadline:
         time.sleep(0.05)
